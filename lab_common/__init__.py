@@ -1,0 +1,1 @@
+"""What both labs use: reading images, settings, the run folder, figures and block parallelism."""

@@ -1,0 +1,36 @@
+"""model.mat: a flat MATLAB v5 file, which MATLAB, Octave and SciPy all open."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.io import savemat
+
+from lab_common.arrays import Array
+from lab_common.errors import InputError
+from lab_common.formats import read_mat, reading
+from lab_common.run_folder import whole_file
+
+MODEL_FORMAT = 1
+
+
+def write_model(path: Path, variables: dict[str, Any]) -> None:
+    with whole_file(path) as file:
+        savemat(file, {"format_version": MODEL_FORMAT, **variables}, oned_as="row")
+        file.flush()
+        os.fsync(file.fileno())  # On disk before it replaces the previous model.
+
+
+def read_model(path: str | Path, needs: tuple[str, ...]) -> dict[str, Array]:
+    """The numeric variables of a model file, or of the model.mat in a run's folder."""
+    path = Path(path) / "model.mat" if Path(path).is_dir() else Path(path)
+    with reading(path, "a MATLAB file"):
+        variables = read_mat(path)
+    if np.any(variables.get("format_version", MODEL_FORMAT) > np.array(MODEL_FORMAT)):
+        raise InputError(f"{path} was saved by a newer release of these labs: update them")
+    if missing := [name for name in needs if name not in variables]:
+        raise InputError(f"{path} is not a model for this lab: it has no {', '.join(missing)}")
+    if broken := [name for name in needs if not (np.abs(variables[name]) < np.float64(1e30)).all()]:
+        raise InputError(f"{path}: {broken[0]} holds NaN, infinity or values beyond 1e30")
+    return variables
