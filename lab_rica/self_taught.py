@@ -1,0 +1,188 @@
+"""Self-taught learning: do filters learned without labels help a classifier that has few?
+
+Filters come from the first five sixths of the training images (50,000 of MNIST's) and labels from
+the rest. The controls are raw pixels, and random filters with the same whitening and pooling.
+"""
+
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+if __name__ == "__main__":
+    sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
+
+from lab_common.arrays import Array
+from lab_common.console import progress, say, say_settings, script
+from lab_common.errors import InputError
+from lab_common.images import Images, load_images, load_test_images
+from lab_common.run_folder import new_run
+from lab_common.settings import POSITIVE, HeldOutSettings, given_flags
+from lab_common.tables import markdown_table
+from lab_rica import plots, run_soft_ica
+from lab_rica.convolution import pooled_features
+from lab_rica.model import RICA, fit_preprocessing, random_filters
+from lab_rica.optimise import optimise, rica_objective
+from lab_rica.patches import random_patches
+from lab_rica.softmax import fit_softmax
+from lab_rica.storage import save_model
+from lab_rica.zca2 import zca2
+
+LABEL_COUNTS = (100, 300, 1000, 3000, 10_000)
+METHODS = ("rica", "random", "pixels")
+MAX_FEATURES = 5000  # Per image: whitening them needs a square matrix of this size.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(HeldOutSettings):
+    """Edit the values below, or give them as flags.
+
+    labelled: labelled images for the classifier (default: all of the last sixth)
+    validate: score on the fifth sixth of the training images, not on the test set; use this to
+        choose settings
+    features: filters to learn
+    patch_width: side of a filter, in pixels
+    lambda_: weight of the sparsity penalty
+    zca_epsilon: added to each eigenvalue in whitening the patches
+    regions: responses are pooled over a grid of this many regions a side
+    penalty: the classifier's L2 penalty
+    """
+
+    labelled: int | None = None
+    validate: bool = False
+    features: int = 32
+    patch_width: int = 9
+    lambda_: float = 0.05
+    zca_epsilon: float = 0.1
+    regions: int = 4
+    penalty: float = 0.01
+
+    LIMITS: ClassVar = {"labelled": (2, 10**9), "regions": (1, 50), "penalty": POSITIVE}
+
+    def for_filters(self) -> run_soft_ica.Settings:
+        """The lab script's settings, with its checks, for learning the filters."""
+        return run_soft_ica.Settings(
+            features=self.features,
+            patches=20_000,
+            patch_width=self.patch_width,
+            lambda_=self.lambda_,
+            zca_epsilon=self.zca_epsilon,
+        )
+
+
+@script()
+def main() -> None:
+    settings = Settings(**given_flags(Settings, __doc__))
+    lab = settings.for_filters()
+    unlabelled, labelled, test = load_parts(settings)
+    assert labelled.labels is not None, "load_parts checks"
+    rng = np.random.default_rng(settings.seed)
+    raw = random_patches(unlabelled, lab.patches, lab.patch_width, rng)
+    preprocessing = fit_preprocessing(raw, lab.zca_epsilon)
+    start = random_filters(lab.features, raw.shape[1], rng)
+    order = class_balanced_order(labelled.labels, rng)
+    most = settings.labelled or len(order)
+    counts = [*(count for count in LABEL_COUNTS if count < most), most]
+
+    with new_run("self-taught", settings) as run:
+        say(f"Read {labelled.description}")
+        say("Scoring on a validation split" if settings.validate else f"Read {test.description}")
+        say_settings(settings)
+        objective = rica_objective(preprocessing.apply(raw), lab.lambda_, lab.epsilon)
+        fit = optimise(objective, start, lab.maxiter)
+        say(f"Filters: stopped after {len(fit.costs) - 1} iterations: {fit.stop_reason}")
+        models = {
+            "rica": RICA.from_filters(fit.W, preprocessing),
+            "random": RICA(start, preprocessing),
+        }
+        save_model(run.folder / "model.mat", models["rica"], labelled.preparation, lab)
+
+        curves: dict[str, list[float]] = {method: [] for method in METHODS}
+        with run.until_interrupted(), progress(len(METHODS) * len(counts), "classifier") as advance:
+            for method, curve in curves.items():
+                x, test_x = whitened_features(models.get(method), labelled, test, settings.regions)
+                for count in counts:
+                    chosen = order[:count]
+                    classifier = fit_softmax(x[chosen], labelled.labels[chosen], settings.penalty)
+                    curve.append(float(np.mean(classifier.predict(test_x) == test.labels)))
+                    advance(f"{method}, {count:,} labels: {curve[-1]:.2%}")
+
+        done = {method: curve for method, curve in curves.items() if len(curve) == len(counts)}
+        run.save_results(
+            accuracy={method: curve[-1] for method, curve in done.items()},
+            label_counts=counts,
+            accuracy_by_label_count=curves,
+        )
+        rows = [{"labels": n, **{m: done[m][i] for m in done}} for i, n in enumerate(counts)]
+        say(markdown_table(rows, {"labels": ("labels", ","), **{m: (m, ".2%") for m in done}}))
+        figures = {
+            "filters": plots.plot_filters(models["rica"]),
+            "accuracy": plots.plot_accuracy(counts, curves),
+        }
+        run.save_figures(figures, settings.data)
+
+
+def load_parts(settings: Settings) -> tuple[Images, Images, Images]:
+    """The unlabelled, the labelled and the scored images."""
+    images = load_images(settings, "mnist_train.mat", any_range=True)
+    features = max(2 * settings.features * settings.regions**2, images.shape[0] * images.shape[1])
+    if features > MAX_FEATURES:
+        raise InputError(
+            f"{features:,} pixels or features per image is past the limit of {MAX_FEATURES:,}: "
+            "lower --features or --regions, or use smaller images"
+        )
+    if settings.data and not (settings.test_data or settings.validate):
+        raise InputError("with --data, add --test-data or --validate")
+    sixth = len(images.stacks[0]) // 6
+    if sixth < (settings.labelled or 2):
+        raise InputError(f"only {sixth:,} images, the last sixth, can be --labelled")
+
+    def part(start: int, stop: int | None) -> Images:
+        labels = None if images.labels is None else images.labels[start:stop]
+        return replace(images, stacks=[images.stacks[0][start:stop]], labels=labels)
+
+    labelled = part(-sixth, None)
+    if settings.validate:
+        unlabelled, test = part(0, -2 * sixth), part(-2 * sixth, -sixth)
+    else:
+        unlabelled, test = part(0, -sixth), load_test_images(settings, images, any_range=True)
+    if labelled.labels is None or test.labels is None:
+        raise InputError(
+            "the training and test images both need labels: see --labels and --test-labels"
+        )
+    if unseen := set(test.labels.tolist()) - set(labelled.labels.tolist()):
+        raise InputError(
+            f"class {min(unseen)} is scored but is not in the last sixth of the training images: "
+            "shuffle them, and number the classes alike in both sets"
+        )
+    return unlabelled, labelled, test
+
+
+def class_balanced_order(labels: Array, rng: np.random.Generator) -> Array:
+    """A random order in which the classes take turns, so that any first N are balanced."""
+    turn = np.zeros(len(labels), int)
+    for label in np.unique(labels):
+        turn[labels == label] = rng.permutation(np.count_nonzero(labels == label))
+    return np.argsort(turn, kind="stable")
+
+
+def whitened_features(
+    model: RICA | None, labelled: Images, test: Images, regions: int
+) -> tuple[Array, Array]:
+    """Pooled features or, with no model, pixels. Whitening uses no label and no test image."""
+    x, test_x = (
+        pooled_features(model, part.rows().reshape(-1, *part.shape), regions)
+        if model
+        else part.rows()
+        for part in (labelled, test)
+    )
+    mean = x.mean(axis=0)
+    # Only the directions that hold over 0.3% of the variance are evened out.
+    x, whitening = zca2(x - mean, epsilon=0.003 * float(x.var(axis=0).sum()) or 1)
+    return x.astype(np.float32), (test_x - mean) @ whitening.astype(np.float32)
+
+
+if __name__ == "__main__":
+    main()
