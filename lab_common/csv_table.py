@@ -28,6 +28,8 @@ def read_csv(path: Path, labels: str | None, pixels: int | None) -> tuple[Array,
         table = _Table(path)
         label, ignored = _special_columns(table.names, labels)
         width = len(table.names) - len(ignored)
+        if width - (label is not None) < 1:
+            raise InputError(f"{path} has no columns of pixels")
         if label is None and labels != "none" and _one_too_many(width, pixels):
             raise InputError(
                 f"{path} has {width} columns, one more than an image, and no header says which is "
@@ -61,6 +63,8 @@ class _Table:
                 f"{path}, line {self.line}: {len(rows[-1])} cells, but the line before has "
                 f"{len(rows[0])}; only one header line may stand above the rows"
             )
+        if sum(not cell.strip() for cell in rows[0]) > len(rows[0]) / 2:
+            raise InputError(f"{path}: the first line is mostly empty; if it is a title, delete it")
         self.has_header = _is_header(rows[0])
         if self.has_header and len(rows) == 1:
             raise InputError(f"{path} has a header and no rows")
@@ -95,7 +99,8 @@ class _Table:
         classes = (
             None if label is None else self._classes(list(codes))[values[:, label].astype(int)]
         )
-        return np.delete(values, ignored if label is None else [label, *ignored], axis=1), classes
+        columns = [i for i in range(len(self.names)) if i != label and i not in ignored]
+        return values.take(_in_numbered_order(columns, self.names), axis=1), classes
 
     def _classes(self, cells: list[str]) -> Array:
         words = [cell for cell in cells if not _is_number(cell)]
@@ -155,6 +160,15 @@ def _special_columns(names: list[str], labels: str | None) -> tuple[int | None, 
         raise InputError(f"several columns could hold the labels ({choices}): choose with --labels")
     label = found[0] if found else None
     return label, sorted({*odd, *index, *named} - set(found[:1]))
+
+
+def _in_numbered_order(columns: list[int], names: list[str]) -> list[int]:
+    """pixel2 comes before pixel10, even after a tool has sorted the columns alphabetically."""
+    numbers = {i: re.findall(r"\d+", names[i]) for i in columns}
+    prefixes = {re.sub(r"\d+", "", names[i]) for i in columns}
+    if len(prefixes) > 1 or any(len(found) != 1 for found in numbers.values()):
+        return columns
+    return sorted(columns, key=lambda i: int(numbers[i][0]))
 
 
 def _one_too_many(width: int, pixels: int | None) -> bool:

@@ -49,8 +49,8 @@ def _cheap_uniform(n: int, units: int, rng: np.random.Generator) -> Array:
     bits = draws.view(np.uint16)[: half * units].reshape(half, units)
     uniform = np.empty((n, units), np.float32)
     uniform[:half] = bits
-    uniform[half:] = ~bits[: n - half]
-    uniform *= 1 / 65536
+    uniform[:half] *= 1 / 65536
+    np.subtract(65535 / 65536, uniform[: n - half], out=uniform[half:])
     return uniform
 
 

@@ -26,7 +26,7 @@ from lab_rica.optimise import Objective, optimise, rica_objective
 from lab_rica.patches import random_patches
 from lab_rica.plots import plot_banks
 from lab_rica.run_soft_ica import Settings
-from lab_rica.soft_ica_cost import reconstruction_term, sparsity_term
+from lab_rica.soft_ica_cost import reconstruction_term, scatter_matrix, sparsity_term
 
 LAB = Settings()
 PIXELS = LAB.patch_width**2
@@ -140,7 +140,7 @@ def run_experiment(
 
 def unprojected_objective(patches: Array, lam: float, epsilon: float) -> Objective:
     """The mistake: the two terms of soft_ica_cost on W as it is."""
-    scatter = patches.T.astype(np.float64) @ patches
+    scatter = scatter_matrix(patches)
 
     def objective(W: Array) -> tuple[float, Array]:
         sparsity, sparsity_grad = sparsity_term(W.astype(patches.dtype), patches, epsilon)

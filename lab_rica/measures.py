@@ -5,6 +5,7 @@ import numpy as np
 from lab_common.arrays import Array
 from lab_common.blocks import row_blocks
 from lab_rica.model import unit_rows
+from lab_rica.soft_ica_cost import scatter_matrix
 
 TWIN_COSINE = 0.9
 
@@ -18,7 +19,7 @@ def measure(W: Array, patches: Array) -> dict[str, float]:
         distribution gives 0.80, and a Laplace distribution 0.71.
     largest_cosine, twins: the most alike pair, and how many filters have a near-duplicate.
     """
-    scatter = patches.T.astype(np.float64) @ patches
+    scatter = scatter_matrix(patches)
     R = W.T @ W - np.eye(W.shape[1])
     energies = np.sum(W @ scatter * W, axis=1)
     sizes = sum(np.abs(patches[rows] @ W.T).sum(axis=0) for rows in row_blocks(len(patches), 2000))

@@ -10,11 +10,11 @@ from lab_common.arrays import Array
 from lab_common.blocks import all_cores
 from lab_common.errors import InputError
 from lab_rica.model import without_dc
-from lab_rica.soft_ica_cost import soft_ica_cost
+from lab_rica.soft_ica_cost import scatter_matrix, soft_ica_cost
 
 Objective = Callable[[Array], tuple[float, Array]]
 
-HISTORY = 10
+HISTORY = 6  # Steps that L-BFGS remembers. SciPy's 10 cost more and save no iterations here.
 FLAT = 1e-3  # With a relative gradient below this, a step gains less than float32 can resolve.
 
 
@@ -32,7 +32,8 @@ def rica_objective(
     Without their means, patches have no constant part, so a constant filter would never respond
     and cost nothing. Projecting that direction out of W and the gradient rules it out.
     """
-    scatter = patches.T.astype(np.float64) @ patches
+    with all_cores():
+        scatter = scatter_matrix(patches)
 
     def objective(W: Array) -> tuple[float, Array]:
         cost, grad = soft_ica_cost(

@@ -18,10 +18,10 @@ def soft_ica_cost(
 ) -> tuple[float, Array]:
     """The cost at the unit-length rows of W, and its gradient with respect to W itself.
 
-    `scatter` is patches' patches; pass it to save computing it on every call.
+    `scatter` is scatter_matrix(patches); pass it to save computing it on every call.
     """
     if scatter is None:
-        scatter = patches.T @ patches
+        scatter = scatter_matrix(patches)
     W, lengths = project_rows(W)
     sparsity, sparsity_grad = _sparsity_in_blocks(W, patches, epsilon)
     reconstruction, reconstruction_grad = reconstruction_term(W, scatter)
@@ -33,12 +33,12 @@ def soft_ica_cost(
 
 def sparsity_term(W: Array, X: Array, epsilon: float) -> tuple[float, Array]:
     """The smooth L1 norm, sum sqrt(z^2 + epsilon) of z = W x, and sum (z / sqrt(...)) x'."""
-    z = W @ X.T
+    z = X @ W.T
     smooth_abs = np.square(z)
     smooth_abs += epsilon
     np.sqrt(smooth_abs, out=smooth_abs)
     z /= smooth_abs  # Now the slope of the smooth L1 norm.
-    return float(smooth_abs.sum()), z @ X
+    return float(smooth_abs.sum()), z.T @ X
 
 
 def reconstruction_term(W: Array, scatter: Array) -> tuple[float, Array]:
@@ -51,6 +51,17 @@ def reconstruction_term(W: Array, scatter: Array) -> tuple[float, Array]:
     encoder_term = W @ residual_by_input  # sum W r x', where W first multiplies x
     decoder_term = W @ residual_by_input.T  # sum (W x) r', where W' maps back
     return float(np.sum(residual_by_input * R)) / 2, encoder_term + decoder_term
+
+
+def scatter_matrix(X: Array) -> Array:
+    """sum x x', (pixels, pixels). In float64: the cost is a small difference of its large entries."""
+
+    def block(rows: slice) -> tuple[Array]:
+        x = X[rows].astype(np.float64)
+        return (x.T @ x,)
+
+    scatter: Array = sum_blocks(block, row_blocks(len(X), 1000))[0]
+    return scatter
 
 
 def project_rows(W: Array) -> tuple[Array, Array]:
@@ -68,5 +79,5 @@ def project_rows_gradient(grad: Array, unit_W: Array, lengths: Array) -> Array:
 def _sparsity_in_blocks(W: Array, X: Array, epsilon: float) -> list[Array]:
     """sparsity_term in the precision of X, on blocks whose responses stay in a core's cache."""
     W = W.astype(X.dtype)
-    blocks = row_blocks(len(X), max(500, 100_000 // len(W)))
+    blocks = row_blocks(len(X), max(800, 125_000 // len(W)))
     return sum_blocks(lambda rows: sparsity_term(W, X[rows], epsilon), blocks)
