@@ -106,6 +106,19 @@ def _next_block(waiting: deque[int]) -> int | None:
     return None
 
 
+def map_ahead(work: Callable[[Block], Result], blocks: Sequence[Block]) -> Iterator[Result]:
+    """map(work, blocks), where a helper does the next block while the caller uses this one."""
+    if not (helpers := _helpers.get()):
+        yield from map(work, blocks)
+        return
+    result = work(blocks[0])
+    for block in blocks[1:]:
+        upcoming = helpers[-1].submit(work, block)
+        yield result
+        result = upcoming.result()
+    yield result
+
+
 def sum_blocks(work: Callable[[Block], Sums], blocks: Sequence[Block]) -> list[Any]:
     """Add up, field by field, the tuples of fresh arrays that `work` returns for the blocks.
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lab_common.arrays import Array
-from lab_common.blocks import row_blocks, split, streams, sum_blocks
+from lab_common.blocks import map_ahead, row_blocks, split, streams, sum_blocks
 from lab_common.errors import InputError
 from lab_rbm.cd_k import Statistics, cd_k
 from lab_rbm.model import RBM
@@ -39,15 +39,14 @@ def train(
 
     def statistics(rbm: RBM, batch: Array, block: tuple[slice, np.random.Generator]) -> Statistics:
         rows, rng = block
-        v0 = sample(batch[rows], rng)  # Binarised afresh each epoch.
+        # The full batch is binarised afresh here, a block at a time. Mini-batches come binary.
+        v0 = sample(batch[rows], rng) if batch is images else batch[rows]
         own_chains = None if chains is None else chains[rows]
         return cd_k(rbm, v0, settings.k, rng, own_chains, settings.sampled_statistics)
 
     for epoch in range(1, settings.maxepoch + 1):
-        order = rng.permutation(n) if len(batches) > 1 else None  # The data may be sorted by class.
         total_error = 0.0
-        for rows in batches:
-            batch = images if order is None else images[order[rows]]
+        for batch in [images] if len(batches) == 1 else binary_batches(images, batches, rng):
             blocks = list(zip(split(len(batch), len(block_rngs)), block_rngs, strict=False))
             sums = Statistics(*sum_blocks(partial(statistics, rbm, batch), blocks))
             rbm = rule.apply(rbm, sums, len(batch))
@@ -61,6 +60,22 @@ def train(
 def split_batches(n: int, batch_size: int | None) -> list[slice]:
     """Batches that differ by one image at most, so that there is no short, noisy last one."""
     return split(n, math.ceil(n / (batch_size or n)))
+
+
+def binary_batches(images: Array, batches: list[slice], rng: np.random.Generator) -> Iterator[Array]:
+    """One epoch's mini-batches, binarised, and shuffled because the data may be sorted by class.
+
+    They are prepared a few at a time on a second core, which small batches would leave idle.
+    """
+    order = rng.permutation(len(images))
+
+    def prepare(group: slice) -> list[Array]:
+        first, last = batches[group.start], batches[group.stop - 1]
+        binary = sample(images[order[first.start : last.stop]], rng)
+        return np.split(binary, [rows.start - first.start for rows in batches[group][1:]])
+
+    for group in map_ahead(prepare, split(len(batches), math.ceil(len(images) / 500))):
+        yield from group
 
 
 def count_blocks(size: int, rbm: RBM) -> int:
