@@ -56,6 +56,7 @@ def draw_tiles(axes: Axes, images: Array, columns: int, signed: bool = False) ->
         vmin=-1 if signed else 0,
         vmax=1,
         interpolation="nearest",
+        interpolation_stage="data",
     )
 
 

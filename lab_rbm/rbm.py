@@ -37,11 +37,11 @@ class Settings(HeldOutSettings):
     binarise: sample grey pixels afresh each epoch, or cut them at 0.5
     likelihood: score models of over 16 units too: exactly up to 20, then by AIS and reverse AIS
     ais_steps: temperatures in AIS; more take longer and narrow its gap to reverse AIS
-    recipe: tuned sets maxepoch, k, the rate and the five settings below; your flags still win
+    recipe: tuned sets maxepoch, k, the rate and the next five settings; your flags still win
     batch_size: images per update, shuffled (default: all of them, as in the handout)
     persistent: keep the Gibbs chains running between updates
     centred: use the centred gradient
-    rmsprop: scale the gradient by RMSProp, and let the rate fall linearly to zero
+    rmsprop: scale the gradient by RMSProp, and let the rate fall to zero
     weight_decay: strength of the L2 penalty on the weights
     sampled_statistics: use hidden samples in the statistics, to see why probabilities are better
     """

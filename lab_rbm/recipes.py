@@ -34,13 +34,16 @@ def complete(settings: Settings, given: Collection[str], images: Array) -> Setti
 
 
 def tuned(nhidden: int) -> dict[str, Any]:
+    """Chosen on the last 10,000 of MNIST's training images, for models trained on the rest."""
+    large = nhidden > 128  # Large models go on improving for many more updates.
     return {
-        "batch_size": 200,
+        "maxepoch": 100 if large else 36,
+        "k": 5,
+        "batch_size": 100 if large else 200,
         "persistent": True,
         "centred": True,
         "rmsprop": True,
-        "k": 5,
-        "maxepoch": 40,
+        "weight_decay": 1e-4,
     }
 
 
@@ -49,7 +52,8 @@ def default_rate(settings: Settings, images: Array) -> float:
     nhidden, and each hidden unit's in proportion to |mean image|^2. Both limit the stable rate.
     """
     if settings.rmsprop:
-        return 0.01
-    mean = images.mean(axis=0, dtype=np.float64)
-    rate = min(0.5, 50 / settings.nhidden, 40 / max(mean @ mean, 1))
+        rate = min(0.04, 0.17 / settings.nhidden**0.5)
+    else:
+        mean = images.mean(axis=0, dtype=np.float64)
+        rate = min(0.5, 50 / settings.nhidden, 40 / max(mean @ mean, 1))
     return float(f"{rate:.2g}")

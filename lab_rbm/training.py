@@ -62,7 +62,9 @@ def split_batches(n: int, batch_size: int | None) -> list[slice]:
     return split(n, math.ceil(n / (batch_size or n)))
 
 
-def binary_batches(images: Array, batches: list[slice], rng: np.random.Generator) -> Iterator[Array]:
+def binary_batches(
+    images: Array, batches: list[slice], rng: np.random.Generator
+) -> Iterator[Array]:
     """One epoch's mini-batches, binarised, and shuffled because the data may be sorted by class.
 
     They are prepared a few at a time on a second core, which small batches would leave idle.

@@ -88,12 +88,17 @@ def plot_banks(banks: dict[str, Array], title: str, shown: int = 25) -> Figure:
     """The first filters of several banks, one scale to a bank, so a shrunken filter is pale."""
     columns = min(len(banks), 5)
     rows = math.ceil(len(banks) / columns)
-    figure = new_figure(2.3 * columns + 1, 2.55 * rows + 0.5, f"{title}: the first {shown} filters")
+    figure = new_figure(
+        2.3 * columns + 1, 2.55 * rows + 0.5, f"{title}: the first {shown} rows of W"
+    )
     panels = figure.subplots(rows, columns, squeeze=False).ravel()
     for axes, (name, W) in zip(panels, banks.items(), strict=False):
-        image = draw_tiles(axes, squares(W[:shown]) / np.abs(W[:shown]).max(), 5, signed=True)
+        scale = max(np.abs(W[:shown]).max(), 0.1)  # A bank that has shrunk to nothing stays blank.
+        image = draw_tiles(axes, squares(W[:shown]) / scale, 5, signed=True)
         axes.set_title(name, fontsize=9)
     for axes in panels[len(banks) :]:
         axes.set_axis_off()
-    figure.colorbar(image, ax=panels.tolist(), label="weight / panel's largest", ticks=[-1, 0, 1])
+    figure.colorbar(
+        image, ax=panels.tolist(), label="relative weight", ticks=[-1, 0, 1], shrink=1 / rows
+    )
     return figure
