@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
-import os
+import signal
 import sys
 import time
 from collections.abc import Iterator
@@ -40,6 +40,7 @@ class Run:
         try:
             yield
         except KeyboardInterrupt:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # A second press must not lose the work.
             self.interrupted = True
             say("Interrupted: saving what has finished.")
 
@@ -126,4 +127,4 @@ def _dated_folder(parent: Path, name: str) -> Path:
 def _remove_if_empty(folders: list[Path]) -> None:
     for folder in folders:
         with suppress(OSError):
-            os.rmdir(folder)
+            folder.rmdir()

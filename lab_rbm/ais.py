@@ -20,7 +20,6 @@ from lab_rbm.likelihood import log_p_star
 from lab_rbm.model import RBM, p_hidden, pixel_log_odds
 from lab_rbm.units import sample_precisely, sigmoid, softplus
 
-CHAINS = 100
 LEGS = 100  # Threads meet this many times on the way, for progress reports and Ctrl-C.
 
 
@@ -42,9 +41,11 @@ def ais_log_z(
     rbm: RBM, base: RBM, steps: int, rng: np.random.Generator, on_leg: Callable[[], object]
 ) -> Estimate:
     """Estimate log Z from chains that start as exact samples of the base."""
-    v = sample_precisely(sigmoid(np.tile(base.visible_bias, (CHAINS, 1))), rng)
+    # Small models mix worse and cost less, so they get more chains.
+    chains = int(np.clip(20_000_000 // rbm.M.size, 100, 1500))
+    v = sample_precisely(sigmoid(np.tile(base.visible_bias, (chains, 1))), rng)
     log_z = _base_log_z(base) + _anneal(rbm, base, v, _betas(steps), rng, on_leg)
-    return bootstrap(log_z, lambda x: np.logaddexp.reduce(x, axis=-1) - np.log(CHAINS), rng)
+    return bootstrap(log_z, lambda x: np.logaddexp.reduce(x, axis=-1) - np.log(chains), rng)
 
 
 def reverse_ais_log_likelihood(
@@ -98,7 +99,7 @@ def _anneal(
             to_visible = new * h @ rbm.M.T + (base.visible_bias + new * visible_gap)
             v[rows] = sample_precisely(sigmoid(to_visible), rng)
 
-    rows = row_blocks(len(v), CHAINS // 2)
+    rows = row_blocks(len(v), min(250, math.ceil(len(v) / 2)))
     blocks = list(zip(rows, streams(rng, len(rows)), strict=True))
     with all_cores():
         for leg in split(len(betas) - 1, LEGS):

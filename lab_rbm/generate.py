@@ -46,7 +46,7 @@ def run_chains(
                 np.copyto(v, v0, where=clamped)
         return p_v if clamped is None else np.where(clamped, v0, p_v)
 
-    rows = row_blocks(len(start), 200 if len(start) > 200 else 50)
+    rows = row_blocks(len(start), 200 if len(start) > 200 else 50)  # Two blocks beyond 50 chains.
     with all_cores():
         return np.concatenate(
             map_blocks(run, list(zip(rows, streams(rng, len(rows)), strict=True)))

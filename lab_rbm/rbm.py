@@ -35,7 +35,8 @@ class Settings(HeldOutSettings):
     zero_biases: start the visible biases at 0, as in the handout, not at the pixels' log-odds
     from_: a model.mat to start from; it sets nhidden (default: small random weights)
     binarise: sample grey pixels afresh each epoch, or cut them at 0.5
-    likelihood: score models of over 16 units too: exactly up to 20, then by AIS and reverse AIS
+    likelihood: score models of over 16 units too: exactly up to 20, then by AIS and reverse AIS;
+        --test-data implies it
     ais_steps: temperatures in AIS; more take longer and narrow its gap to reverse AIS
     recipe: tuned sets maxepoch, k, the rate and the next five settings; your flags still win
     batch_size: images per update, shuffled (default: all of them, as in the handout)
@@ -56,7 +57,7 @@ class Settings(HeldOutSettings):
     binarise: Literal["sample", "threshold"] = "sample"
 
     likelihood: bool = False
-    ais_steps: int = 15_000
+    ais_steps: int = 10_000
 
     # Beyond the handout.
     recipe: Literal["handout", "tuned"] = "handout"

@@ -7,7 +7,7 @@ import numpy as np
 
 from lab_common.arrays import Array
 from lab_common.blocks import all_cores, map_blocks, row_blocks
-from lab_rbm.ais import CHAINS, ais_log_z, bootstrap, independent_units, reverse_ais_log_likelihood
+from lab_rbm.ais import ais_log_z, bootstrap, independent_units, reverse_ais_log_likelihood
 from lab_rbm.likelihood import (
     MAX_EXACT_UNITS,
     SCORING_SEED,
@@ -20,6 +20,7 @@ from lab_rbm.model import RBM, p_hidden
 from lab_rbm.units import softplus
 
 QUICK_EXACT_UNITS = 16  # Up to here enumeration is quick enough for every run.
+REVERSE_IMAGES = 100
 STUCK = 0.01  # A unit is always off if it never fires with more than this probability.
 
 
@@ -51,7 +52,7 @@ def likelihood_scores(
 
     if reverse and not exact:
         # From the set scored last, and the same images for every model.
-        v = v[np.random.default_rng(SCORING_SEED).permutation(len(v))[:CHAINS]]
+        v = v[np.random.default_rng(SCORING_SEED).permutation(len(v))[:REVERSE_IMAGES]]
         forwards = log_p_star(rbm, v) - log_z
         backwards = reverse_ais_log_likelihood(rbm, base, v, ais_steps, rng, on_leg)
         gap, *interval = bootstrap(forwards - backwards, lambda x: x.mean(axis=-1), rng)

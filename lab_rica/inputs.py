@@ -29,6 +29,9 @@ def load_inputs(
                     f"{flag(name)} is {value}, but the model has {saved.settings[name]}"
                 )
         settings = replace(settings, **{k: v for k, v in saved.settings.items() if k not in given})
+        # Only evaluating keeps the model's whitening; training fits it to the new patches.
+        if settings.maxiter or "zca_epsilon" in given or "remove_dc" in given:
+            saved = saved._replace(preprocessing=None)
     if settings.patches * settings.patch_width**2 > MAX_PATCH_VALUES:
         raise InputError(f"lower --patches: the limit is {MAX_PATCH_VALUES:,} pixels in all")
     like = saved.preparation if saved else None

@@ -52,8 +52,6 @@ class RICA(NamedTuple):
 def fit_preprocessing(raw: Array, zca_epsilon: float, remove_dc: bool = False) -> Preprocessing:
     """The starter code's steps for raw patches (n, pixels): ZCA, then unit length."""
     x = without_dc(raw) if remove_dc else raw
-    if np.ptp(raw, axis=1).max() == 0:
-        raise InputError("every patch is blank, so there is nothing to learn")
     if (energy := np.square(x, dtype=np.float64).sum(axis=1).mean()) < zca_epsilon:
         raise InputError(
             f"the patches' mean squared length, {energy:.2g}, is below --zca-epsilon, so nothing "

@@ -22,4 +22,7 @@ def random_patches(images: Images, count: int, width: int, rng: np.random.Genera
         windows = sliding_window_view(stack, (width, width), axis=(1, 2))
         image, top, left = (rng.integers(places, size=share) for places in windows.shape[:3])
         patches.append(windows[image, top, left].reshape(share, width * width))
-    return images.preparation.scaling.apply(rng.permutation(np.concatenate(patches)))
+    raw = images.preparation.scaling.apply(rng.permutation(np.concatenate(patches)))
+    if (raw == raw[:, :1]).all():
+        raise InputError("every patch is blank, so there is nothing to learn")
+    return raw

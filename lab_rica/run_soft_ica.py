@@ -69,10 +69,8 @@ def main() -> None:
 
     # Step 0: patches, whitened by zca2 and scaled to unit length.
     raw = random_patches(images, settings.patches, settings.patch_width, rng)
-    if saved and settings.maxiter == 0 and saved.preprocessing:
-        preprocessing = saved.preprocessing
-    else:
-        preprocessing = fit_preprocessing(raw, settings.zca_epsilon, settings.remove_dc)
+    stored = saved.preprocessing if saved else None
+    preprocessing = stored or fit_preprocessing(raw, settings.zca_epsilon, settings.remove_dc)
     patches = preprocessing.apply(raw)
     W = saved.W if saved else random_filters(settings.features, raw.shape[1], rng)
 

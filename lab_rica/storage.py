@@ -23,7 +23,7 @@ STORED_SETTINGS = {"lambda_": float, "epsilon": float, "zca_epsilon": float, "re
 
 class SavedRICA(NamedTuple):
     W: Array
-    preprocessing: Preprocessing | None  # None in a file that holds only W
+    preprocessing: Preprocessing | None  # None if it is to be fitted anew
     preparation: Preparation
     settings: dict[str, Any]
 

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+from textbook import expected_statistics, joint, random_rbm, states, transition
+
+from lab_rbm.cd_k import cd_k
+from lab_rbm.generate import pick_examples, run_chains
+from lab_rbm.model import RBM
+from lab_rbm.units import sample, sample_precisely, sigmoid, softplus
+
+N = 200_000
+IMAGE = 22  # One of the 32 states of five pixels.
+
+
+def copies_of_one_image():
+    return np.tile(states(5)[IMAGE].astype(np.float32), (N, 1)), np.eye(32)[IMAGE]
+
+
+@pytest.mark.parametrize("sampled", [False, True])
+@pytest.mark.parametrize("k", [1, 3])
+def test_statistics_match_their_exact_expectation(k, sampled, rng):
+    M = random_rbm(5, 3, rng, scale=3).M
+    rbm = RBM(M, 0.3 - M.sum(axis=1) / 2, -M.sum(axis=0) / 2)  # Two modes, so that it mixes slowly.
+    v0, p_v0 = copies_of_one_image()
+
+    def exact(steps):
+        p_vk = p_v0 @ np.linalg.matrix_power(transition(rbm), steps)
+        return np.array(expected_statistics(rbm, p_v0), object) - np.array(
+            expected_statistics(rbm, p_vk), object
+        )
+
+    sums = cd_k(rbm, v0, k, rng, sampled_statistics=sampled)
+    for found, wanted in zip(sums[:3], exact(k), strict=True):
+        np.testing.assert_allclose(found / N, wanted, atol=0.005)
+    assert np.abs(exact(k)[0] - exact(k + 1)[0]).max() > 0.01  # So a wrong k would fail.
+    one_step_error = transition(rbm)[IMAGE] @ np.abs(states(5) - v0[0]).mean(axis=1)
+    assert sums.error / N == pytest.approx(one_step_error, abs=0.003)
+    assert (v0 == states(5)[IMAGE]).all()
+
+
+def test_persistent_chains_reach_the_likelihood_gradient(rng):
+    rbm = random_rbm(5, 3, rng)
+    v0, p_v0 = copies_of_one_image()
+    chains = v0.copy()
+    for _ in range(15):
+        sums = cd_k(rbm, v0, 1, rng, chains)
+    gradient = expected_statistics(rbm, p_v0)[0] - expected_statistics(rbm, joint(rbm).sum(1))[0]
+    np.testing.assert_allclose(sums.delta_M / N, gradient, atol=0.005)
+
+
+@pytest.mark.parametrize("draw", [sample, sample_precisely])
+def test_samples_have_the_right_means_and_no_correlation_within_a_row(draw, rng):
+    p = np.array([0, 0.001, 0.3, 0.5, 0.5, 0.999, 1], np.float32)
+    v = draw(np.tile(p, (N + 1, 1)), rng)
+    assert set(np.unique(v)) == {0, 1}
+    for half in np.array_split(v, 2):
+        assert (np.abs(half.mean(axis=0) - p) <= 4 * np.sqrt(p * (1 - p) / len(half))).all()
+        np.testing.assert_allclose(np.corrcoef(half[:, 2:5].T), np.eye(3), atol=0.015)
+
+
+def test_each_call_draws_new_numbers(rng):
+    p = np.full((1, 999), 0.5, np.float32)
+    assert 0.4 < np.mean(sample(p, rng) != sample(p, rng)) < 0.6
+
+
+def test_sigmoid_and_softplus_do_not_overflow():
+    x = np.array([-1e30, -800, -3, 0, 3, 800, 1e30])
+    np.testing.assert_allclose(sigmoid(x.copy()), expit(x), atol=1e-15)
+    np.testing.assert_allclose(softplus(x), np.logaddexp(0, x))
+
+
+def test_long_chains_sample_the_model_and_clamped_ones_its_conditional(rng):
+    rbm = random_rbm(5, 3, rng)
+    V, p_v = states(5), joint(rbm).sum(axis=1)
+    start = copies_of_one_image()[0][:20_000]
+    np.testing.assert_allclose(run_chains(rbm, start, rng, 20).mean(axis=0), p_v @ V, atol=0.01)
+
+    clamped = np.array([True, True, False, False, False])
+    p_v *= (V[:, clamped] == start[0, clamped]).all(axis=1)
+    filled = run_chains(rbm, start, rng, 20, clamped)
+    np.testing.assert_allclose(filled.mean(axis=0), p_v @ V / p_v.sum(), atol=0.01)
+
+
+def test_examples_are_one_of_each_class_and_random(rng):
+    labels = np.repeat([5, 1, 3], 100)
+    first, second = (pick_examples(300, labels, rng) for _ in range(2))
+    assert labels[first].tolist() == [1, 3, 5]
+    assert first.tolist() != second.tolist()

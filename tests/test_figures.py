@@ -1,0 +1,51 @@
+import io
+import shutil
+
+import numpy as np
+from textbook import random_rbm
+
+from lab_common.figures import plot_sheet, tile, write_png
+from lab_rbm import plots, rbm
+
+AWKWARD = "caf\N{LATIN SMALL LETTER E WITH ACUTE} $x^{$ 1"
+
+
+def test_tiles_are_upright_and_in_reading_order():
+    sheet = tile(np.arange(18).reshape(3, 2, 3), columns=2)
+    assert sheet[:2, 4:].tolist() == [[6, 7, 8], [9, 10, 11]]
+    assert sheet[3:, :3].tolist() == [[12, 13, 14], [15, 16, 17]]
+    assert np.isnan(sheet[3:, 4:]).all()
+
+
+def test_signed_weights_are_centred_on_zero_and_not_clipped():
+    image = plot_sheet(np.array([[[-8.0, -4, 0, 2]]]), "title", "weight").axes[0].images[0]
+    assert image.norm(image.get_array()).tolist() == [[0, 0.25, 0.5, 0.625]]
+
+
+def test_each_unit_picture_shows_its_own_weights_upright(rng):
+    M = np.zeros((6, 30), np.float32)
+    M[2, 0], M[3, 1] = 1, -1  # Top right for the first unit, and bottom left for the second.
+    pictures = list(plots.unit_pictures(random_rbm(6, 30, rng)._replace(M=M), (2, 3)))
+    first, second = (np.asarray(picture, int)[:, :320] for picture in pictures[:2])
+    red_y, red_x = np.nonzero(first[..., 0] - first[..., 2] > 50)
+    blue_y, blue_x = np.nonzero(second[..., 2] - second[..., 0] > 50)
+    assert red_y.mean() < blue_y.mean() - 50
+    assert red_x.mean() > blue_x.mean() + 100
+    assert not (second[..., 0] - second[..., 2] > 50).any()
+    assert len(pictures) == 30
+
+
+def test_paths_and_class_names_stay_text(rng):
+    figure = plots.plot_reconstructions(
+        random_rbm(6, 2, rng), rng.random((1, 2, 3)), [AWKWARD], rng
+    )
+    write_png(figure, io.BytesIO(), AWKWARD)  # As a formula, it would fail to parse.
+    assert f"Data: {AWKWARD}" in [text.get_text() for text in figure.texts]
+    assert figure.axes[0].get_xticklabels()[0].get_text() == AWKWARD
+
+
+def test_awkward_paths_work_throughout(call, few, tmp_path):
+    data = shutil.copy(few, tmp_path / f"{AWKWARD}.npz")
+    run = call(rbm, "--data", data, "--maxepoch", 1, "--out", AWKWARD)
+    assert run.status == 0
+    assert (run.folder / AWKWARD / "weights.png").exists()

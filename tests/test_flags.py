@@ -1,0 +1,146 @@
+"""What the flags do and refuse, by calling each script's main()."""
+
+import re
+from dataclasses import fields
+
+import numpy as np
+import pytest
+from conftest import ROOT, saved
+from scipy.io import savemat
+
+from lab_common.settings import flag
+from lab_rbm import rbm
+from lab_rica import optimise, self_taught
+from lab_rica import run_soft_ica as rica
+
+
+@pytest.mark.parametrize("module", [rbm, rica, self_taught])
+def test_help_explains_every_flag_with_its_default(module, call):
+    entries = [" ".join(e.split()) for e in re.split(r"\n  (?=--)", call(module, "--help").out)[1:]]
+    assert {e.split()[0].rstrip(",") for e in entries} == {
+        flag(f.name) for f in fields(module.Settings)
+    }
+    for entry in entries:
+        assert re.search(r" [a-z]+ .*\(default: .+\)$", entry), entry
+
+
+@pytest.mark.parametrize(
+    ("module", "flags", "message"),
+    [
+        (rbm, "--nhidden 0", "--nhidden must be from 1"),
+        (rbm, "--nhidden 1000000000", "to 10,000"),
+        (rbm, "--nhidden ten", "invalid int"),
+        (rbm, "--maxepoch -1", "--maxepoch"),
+        (rbm, "--k 0", "--k"),
+        (rbm, "--learning-rate 0", "above 0"),
+        (rbm, "--learning-rate nan", "--learning-rate"),
+        (rbm, "--learning-rate inf", "finite"),
+        (rbm, "--learning-rate 1e300", "overflowed in epoch 1: lower --learning-rate"),
+        (rbm, "--batch-size 0", "--batch-size"),
+        (rbm, "--seed -1", "--seed"),
+        (rbm, "--shape 28", "such as 28x20"),
+        (rbm, "--shape 5x5", "do not fit"),
+        (rbm, "--data nothing.mat", "does not exist"),
+        (rbm, "--test-data nothing.mat", "does not exist"),
+        (rbm, "--from nothing.mat", "does not exist"),
+        (rbm, "--from ../rica.mat", "has no M"),
+        (rbm, "--from ../small.mat", "model is for images of 6 pixels"),
+        (rbm, "--from ../small.mat --nhidden 3", "the model has 2"),
+        (rbm, "--from ../sideways.mat", "M is 2 x 6"),
+        (rbm, "--from ../future.mat", "newer release"),
+        (rbm, "--out ..", "in use"),
+        (rbm, "--out ../small.mat", "in use"),
+        (rbm, "--out ../small.mat/inside", "cannot write|in use"),
+        (rbm, "--colour", "unrecognized"),
+        (rica, "--patch-width 29", "wider than the images"),
+        (rica, "--patches 10000000", "lower --patches"),
+        (rica, "--lambda -1", "--lambda"),
+        (rica, "--epsilon 0", "--epsilon"),
+        (rica, "--zca-epsilon 0", "--zca-epsilon"),
+        (rica, "--data ../blank.npy", "blank"),
+        (rica, "--data ../faint.npy", "--rescale"),
+        (rica, "--from ../small.mat", "has no W"),
+        (rica, "--from ../rica.mat --patch-width 9", "the model has 3"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_refusal_is_one_line_and_leaves_nothing(module, flags, message, call, few, tmp_path):
+    small = {"M": np.ones((6, 2)), "visible_bias": np.ones(6), "hidden_bias": np.ones(2)}
+    savemat(tmp_path / "small.mat", small)
+    savemat(tmp_path / "sideways.mat", small | {"M": np.ones((2, 6))})
+    savemat(tmp_path / "future.mat", small | {"format_version": 2})
+    savemat(tmp_path / "rica.mat", {"W": np.ones((2, 9))})
+    np.save(tmp_path / "blank.npy", np.zeros((5, 784)))
+    np.save(tmp_path / "faint.npy", np.eye(5, 784, 400) * 1e-9)
+    run = call(module, "--data", few, *flags.split())
+    assert run.status == 2
+    assert re.fullmatch(f"error: .*({message}).*\n", run.err)
+    assert not list(run.folder.iterdir())
+
+
+def test_a_wrong_gradient_stops_the_run(call, few, monkeypatch):
+    right = optimise.soft_ica_cost
+    monkeypatch.setattr(optimise, "soft_ica_cost", lambda W, *a, **k: (right(W, *a, **k)[0], W))
+    run = call(rica, "--data", few)
+    assert run.status == 2
+    assert "gradient check failed" in run.err
+
+
+def test_a_flag_beats_the_recipe(call, few):
+    run = call(rbm, "--data", few, "--recipe", "tuned", "--k", 1, "--no-centred", "--out", "a")
+    settings = saved(run.folder / "a")[0]["settings"]
+    assert (settings["k"], settings["centred"], settings["persistent"]) == (1, False, True)
+
+
+def test_a_saved_rbm_brings_its_size_shape_and_binarisation(call, digits, tmp_path):
+    np.save(tmp_path / "tall.npy", digits[0].reshape(-1, 28, 28)[:, :, 4:24].reshape(-1, 560))
+    data = ["--data", "../tall.npy"]
+    call(rbm, *data, "--shape", "28x20", "--nhidden", 1, "--binarise", "threshold", "--out", "a")
+    run = call(
+        rbm, *data, "--test-data", "../tall.npy", "--from", "a", "--maxepoch", 0, "--out", "b"
+    )
+    (first, model), (second, again) = saved(run.folder / "a"), saved(run.folder / "b")
+    assert again["image_shape"].tolist() == [[28, 20]]
+    assert (model["M"] == again["M"]).all()
+    assert second["log_likelihood"] == second["test_log_likelihood"] == first["log_likelihood"]
+
+
+def test_a_saved_rica_model_resumes_where_it_ended(call, few):
+    call(
+        rica,
+        "--data",
+        few,
+        "--features",
+        1,
+        "--patch-width",
+        5,
+        "--remove-dc",
+        "--maxiter",
+        9,
+        "--out",
+        "a",
+    )
+    run = call(rica, "--data", few, "--from", "a/model.mat", "--maxiter", 9, "--out", "b")
+    (first, _), (second, model) = saved(run.folder / "a"), saved(run.folder / "b")
+    assert second["initial_cost"] == pytest.approx(first["cost"][-1], rel=1e-5)
+    assert (model["W"].shape, model["remove_dc"]) == ((1, 25), 1)
+
+
+@pytest.mark.parametrize(
+    ("module", "flags", "measure"),
+    [(rbm, ["--maxepoch", 0], "log_z"), (rica, ["--maxiter", 0], "largest_cosine")],
+)
+def test_files_of_format_1_still_open(module, flags, measure, call, few):
+    stored = ROOT / "tests" / "format_1" / module.__package__
+    run = call(module, "--data", few, "--from", stored, *flags, "--out", "a")
+    (then, old), (now, new) = saved(stored), saved(run.folder / "a")
+    assert now[measure] == pytest.approx(then[measure])
+    assert then.keys() <= now.keys()
+    for name in (name for name in old if not name.startswith("__")):
+        np.testing.assert_allclose(new[name], old[name], atol=1e-12)
+
+
+def test_a_run_that_does_harm_says_so(call, few):
+    run = call(rbm, "--data", few, "--learning-rate", 1000, "--maxepoch", 5)
+    assert run.status == 0
+    assert "worse than it began" in run.out

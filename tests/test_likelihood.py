@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from conftest import shared
+from scipy.io import loadmat
+from scipy.special import logsumexp
+from textbook import log_joint, random_rbm, states
+
+from lab_rbm import api
+from lab_rbm.ais import ais_log_z, independent_units, reverse_ais_log_likelihood
+from lab_rbm.likelihood import binarise_for_scoring, exact_log_z, independent_pixels, log_p_star
+from lab_rbm.scores import likelihood_scores
+from lab_rbm.storage import load_model
+
+
+@pytest.mark.parametrize("scale", [1, 1000])
+def test_enumeration_matches_the_sum_over_all_states(scale, rng):
+    rbm = random_rbm(6, 4, rng, scale)
+    assert exact_log_z(rbm) == pytest.approx(logsumexp(log_joint(rbm)), rel=1e-12)
+    np.testing.assert_allclose(log_p_star(rbm, states(6)), logsumexp(log_joint(rbm), axis=1))
+
+
+def test_probabilities_sum_to_one_when_states_span_many_blocks(rng):
+    rbm = random_rbm(7, 17, rng)
+    assert logsumexp(log_p_star(rbm, states(7))) == pytest.approx(exact_log_z(rbm), rel=1e-12)
+
+
+def test_the_baseline_is_a_model_without_weights(rng):
+    rbm = random_rbm(6, 4, rng)._replace(M=np.zeros((6, 4)))
+    v = states(6)[5:30]
+    assert independent_pixels(rbm.visible_bias, v) == pytest.approx(api.log_likelihood(rbm, v))
+
+
+def test_scoring_is_repeatable_and_keeps_binary_images(rng):
+    grey = rng.random((700, 9))
+    binary = binarise_for_scoring(grey)
+    assert (binary == binarise_for_scoring(grey)).all()
+    assert (binary == binarise_for_scoring(binary)).all()
+    assert binary[grey < 0.5].mean() == pytest.approx(0.25, abs=0.03)
+
+
+@pytest.mark.parametrize("recipe", ["handout", "tuned"])
+def test_ais_agrees_with_enumeration_on_a_trained_model(recipe, digits, rng):
+    images = np.tile(digits[0] / np.float32(255), (5, 1))
+    rbm = api.fit(images, nhidden=16, recipe=recipe)
+    log_z, base = exact_log_z(rbm), independent_units(rbm, images)
+    estimate = ais_log_z(rbm, base, 2000, rng, lambda: None)
+    assert estimate.value == pytest.approx(log_z, abs=0.2)
+    assert estimate.low < estimate.value < estimate.high
+
+
+def test_reverse_ais_is_pessimistic_and_tightens(rng):
+    rbm = random_rbm(8, 5, rng, scale=2)
+    v = api.draw_samples(rbm, np.zeros((2000, 8)), steps=200) > rng.random((2000, 8))
+    base, exact = (
+        independent_units(rbm, np.full((2, 8), 0.5)),
+        log_p_star(rbm, v) - exact_log_z(rbm),
+    )
+    short, long = (
+        np.mean(exact - reverse_ais_log_likelihood(rbm, base, v, steps, rng, lambda: None))
+        for steps in (3, 300)
+    )
+    assert short > 0.3
+    assert abs(long) < 0.05
+
+
+def test_a_large_model_gets_both_estimates(rng):
+    rbm = random_rbm(6, 25, rng, scale=0.5)
+    v = states(6).astype(np.float32)
+    scores = likelihood_scores(rbm, v, v[:7], ais_steps=500, seed=0)
+    assert scores["log_z"] == pytest.approx(logsumexp(log_p_star(rbm, v)), abs=0.05)
+    assert scores["reverse_ais"]["images"] == 7
+    assert scores["reverse_ais"]["log_likelihood"] == pytest.approx(
+        scores["test_log_likelihood"], abs=0.2
+    )
+
+
+def test_the_published_model_scores_as_published():
+    rbm = load_model(shared("reference/rbm_cd25_500.mat")).rbm
+    v = loadmat(shared("reference/mnist_test_binarised.mat"))["data"]
+    assert log_p_star(rbm, v).mean() - 451.28 == pytest.approx(-86.35, abs=0.01)
+    assert api.log_likelihood(rbm, v, ais_steps=8000) == pytest.approx(-86.35, abs=0.5)
