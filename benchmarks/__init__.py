@@ -1,0 +1,1 @@
+"""Timings. They are run by `make bench`, never by the tests."""
