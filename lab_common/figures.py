@@ -141,9 +141,7 @@ def show_saved(folder: Path) -> None:
         axes = window.add_axes((0, 0, 1, 1))
         axes.imshow(picture)
         axes.set_axis_off()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", ".*cannot (be shown|show the figure)")
-        try:
-            plt.show()
-        except UserWarning:
-            say("There is no display for --show: open the saved figures instead.")
+    if plt.get_backend().lower() == "agg":  # What matplotlib falls back to.
+        say("There is no display for --show: open the saved figures instead.")
+    else:
+        plt.show()

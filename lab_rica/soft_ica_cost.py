@@ -54,7 +54,7 @@ def reconstruction_term(W: Array, scatter: Array) -> tuple[float, Array]:
 
 
 def scatter_matrix(X: Array) -> Array:
-    """sum x x', (pixels, pixels). In float64: the cost is a small difference of its large entries."""
+    """sum x x', (pixels, pixels). In float64, since it is computed once and used throughout."""
 
     def block(rows: slice) -> tuple[Array]:
         x = X[rows].astype(np.float64)

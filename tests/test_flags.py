@@ -130,9 +130,9 @@ def test_a_saved_rica_model_resumes_where_it_ended(call, few):
     ("module", "flags", "measure"),
     [(rbm, ["--maxepoch", 0], "log_z"), (rica, ["--maxiter", 0], "largest_cosine")],
 )
-def test_files_of_format_1_still_open(module, flags, measure, call, few):
+def test_files_of_format_1_still_open(module, flags, measure, call):
     stored = ROOT / "tests" / "format_1" / module.__package__
-    run = call(module, "--data", few, "--from", stored, *flags, "--out", "a")
+    run = call(module, "--from", stored, *flags, "--out", "a")
     (then, old), (now, new) = saved(stored), saved(run.folder / "a")
     assert now[measure] == pytest.approx(then[measure])
     assert then.keys() <= now.keys()

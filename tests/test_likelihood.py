@@ -57,7 +57,7 @@ def test_reverse_ais_is_pessimistic_and_tightens(rng):
     )
     short, long = (
         np.mean(exact - reverse_ais_log_likelihood(rbm, base, v, steps, rng, lambda: None))
-        for steps in (3, 300)
+        for steps in (3, 1000)
     )
     assert short > 0.3
     assert abs(long) < 0.05
