@@ -91,6 +91,9 @@ def new_run(name: str, settings: RunSettings) -> Iterator[Run]:
         else:
             say(f"What was saved before the stop is in {folder}")
         raise
+    finally:
+        if run.interrupted:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
     say(f"Saved in {folder}")
     if run.interrupted:
         sys.exit(INTERRUPTED)
