@@ -1,4 +1,4 @@
-"""The settings that users leave open. docs/rbm.md has the measurements behind them."""
+"""The settings that users leave open. docs/rbm.md and docs/likelihood.md give the reasons."""
 
 from __future__ import annotations
 

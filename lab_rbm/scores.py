@@ -1,5 +1,6 @@
 """How good a model is: the measures that a run reports."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -84,7 +85,7 @@ def got_worse(start: RBM, end: RBM, images: Array) -> bool:
     Total error cannot tell: a model that turns every pixel off has a low one. Small models are
     judged by likelihood, and others by the log-probability that a reconstruction gives its input.
     """
-    v = binarise_for_scoring(images[:: -(-len(images) // 1000)]).astype(np.float32)
+    v = binarise_for_scoring(images[:: math.ceil(len(images) / 1000)]).astype(np.float32)
 
     def quality(rbm: RBM) -> float:
         if rbm.M.shape[1] <= QUICK_EXACT_UNITS:

@@ -5,7 +5,7 @@ import numpy as np
 from lab_common.arrays import Array
 from lab_common.blocks import row_blocks
 from lab_rica.model import unit_rows
-from lab_rica.soft_ica_cost import scatter_matrix
+from lab_rica.soft_ica_cost import reconstruction_term, scatter_matrix
 
 TWIN_COSINE = 0.9
 
@@ -20,12 +20,12 @@ def measure(W: Array, patches: Array) -> dict[str, float]:
     largest_cosine, twins: the most alike pair, and how many filters have a near-duplicate.
     """
     scatter = scatter_matrix(patches)
-    R = W.T @ W - np.eye(W.shape[1])
+    half_squared_error, _ = reconstruction_term(W, scatter)
     energies = np.sum(W @ scatter * W, axis=1)
     sizes = sum(np.abs(patches[rows] @ W.T).sum(axis=0) for rows in row_blocks(len(patches), 2000))
     nearest = nearest_cosines(W)
     return {
-        "reconstruction_error": float(np.sum(R @ scatter * R) / np.trace(scatter)),
+        "reconstruction_error": float(2 * half_squared_error / np.trace(scatter)),
         "gain": float(energies.sum() / np.trace(scatter)),
         "sparsity": float(np.mean(sizes / np.sqrt(len(patches) * np.maximum(energies, 1e-300)))),
         "largest_cosine": float(nearest.max()),

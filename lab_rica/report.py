@@ -25,9 +25,8 @@ def require_right_gradient(
     run: Run, patches: Array, settings: Settings, rng: np.random.Generator
 ) -> None:
     """Check the optimiser's own objective, in float64, on the patches that are least blank."""
-    few = patches[np.argsort(~patches.any(axis=1), kind="stable")[:CHECKED_PATCHES]].astype(
-        np.float64
-    )
+    blank_last = np.argsort(~patches.any(axis=1), kind="stable")
+    few = patches[blank_last[:CHECKED_PATCHES]].astype(np.float64)
     objective = rica_objective(few, settings.lambda_, settings.epsilon, settings.remove_dc)
     error = check_gradient(objective, random_filters(settings.features, few.shape[1], rng), rng)
     if not error < TOLERANCE:
@@ -59,9 +58,8 @@ def summarise(run: Run, fit: Fit, model: RICA, patches: Array) -> None:
 
 
 def save_figures(run: Run, fit: Fit, model: RICA, raw: Array, settings: Settings) -> None:
-    from lab_rica import (
-        plots,
-    )  # Only now, so that --help and refusals need not wait for matplotlib.
+    # Imported only now, so that --help and refusals need not wait for matplotlib.
+    from lab_rica import plots
 
     examples = plots.example_patches(raw)
     figures = {
