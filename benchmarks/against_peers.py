@@ -18,11 +18,14 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from benchmarks import rbm_peers, rica_peers
 from lab_common.arrays import Array
-from lab_common.images import load_images
-from lab_common.settings import DataSettings
-from lab_common.tables import markdown_table
-from lab_rica.model import fit_preprocessing, random_filters
+from lab_common.comparison import markdown_table
+from lab_common.reading.images import load_images
+from lab_common.running.settings import DataSettings
+from lab_rbm.inputs import DIGITS
+from lab_rica.inputs import MNIST
+from lab_rica.model import random_filters
 from lab_rica.patches import random_patches
+from lab_rica.run_soft_ica import whiten
 
 ROUNDS = 5
 CORES = torch.get_num_threads()
@@ -45,7 +48,7 @@ def turn(threads: int) -> Iterator[None]:
 
 
 def rbm_rows() -> Iterator[dict[str, Any]]:
-    images = load_images(DataSettings()).rows()
+    images = load_images(DataSettings(), DIGITS).rows()
     n, nvisible = images.shape
     for nhidden, batch, epochs in (
         (10, n, 100),
@@ -67,8 +70,8 @@ def rbm_rows() -> Iterator[dict[str, Any]]:
 
 def rica_problem(n: int, width: int, features: int, seed: int) -> tuple[Array, Array]:
     rng = np.random.default_rng(seed)
-    raw = random_patches(load_images(DataSettings(), "mnist_train.mat"), n, width, rng)
-    return fit_preprocessing(raw, 1e-4).apply(raw), random_filters(features, width**2, rng)
+    raw = random_patches(load_images(DataSettings(), MNIST), n, width, rng)
+    return whiten(raw, 1e-4)[0], random_filters(features, width**2, rng)
 
 
 def trace(contestant: Contestant, X: Array, W: Array, maxiter: int) -> tuple[Array, Array, int]:

@@ -11,8 +11,8 @@ import torch
 from scipy.optimize import minimize
 
 from lab_common.arrays import Array
-from lab_rica.optimise import optimise, rica_objective
-from lab_rica.run_soft_ica import Settings
+from lab_rica.run_soft_ica import Settings, train
+from lab_rica.soft_ica_cost import soft_ica_cost
 
 LAM, EPSILON = Settings.lambda_, Settings.epsilon
 
@@ -20,14 +20,12 @@ Note = Callable[[float], None]
 
 
 def ours(X: Array, start: Array, maxiter: int, note: Note) -> int:
-    objective = rica_objective(X, LAM, EPSILON)
-
-    def noted(W: Array) -> tuple[float, Array]:
-        cost, grad = objective(W)
+    def noted(W: Array, X: Array, lam: float, epsilon: float) -> tuple[float, Array]:
+        cost, grad = soft_ica_cost(W, X, lam, epsilon)
         note(cost)
         return cost, grad
 
-    return len(optimise(noted, start, maxiter).costs) - 1
+    return len(train(noted, start, X, LAM, EPSILON, maxiter).costs) - 1
 
 
 def torch_autograd(X: Array, start: Array, maxiter: int, note: Note) -> int:

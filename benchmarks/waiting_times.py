@@ -15,14 +15,17 @@ from pathlib import Path
 
 import numpy as np
 
-from lab_common.images import load_images
-from lab_common.settings import DataSettings
-from lab_common.tables import markdown_table
+from lab_common.comparison import markdown_table
+from lab_common.reading.images import load_images
+from lab_common.running.settings import DataSettings
 from lab_rbm import api as rbm_api
-from lab_rbm.plots import unit_pictures
+from lab_rbm.inputs import DIGITS
+from lab_rbm.output.plots import unit_pictures
 from lab_rica import api as rica_api
-from lab_rica.convolution import pooled_features
-from lab_rica.model import RICA, fit_preprocessing, random_filters
+from lab_rica.classify.convolution import pooled_features
+from lab_rica.inputs import MNIST
+from lab_rica.model import RICA, random_filters
+from lab_rica.run_soft_ica import whiten
 
 ROOT = Path(__file__).resolve().parents[1]
 ROUNDS = 3
@@ -38,7 +41,7 @@ def command_line_jobs(folder: Path) -> Jobs:
             subprocess.run, arguments, cwd=folder, env=env, check=True, capture_output=True
         )
 
-    digits = load_images(DataSettings()).stacks[0]
+    digits = load_images(DataSettings(), DIGITS).stacks[0]
     np.save(folder / "odd.npy", digits[::5, :, 4:24][:1965])
     rbm, rica = "lab_rbm/rbm.py", "lab_rica/run_soft_ica.py"
     return {
@@ -58,10 +61,10 @@ def command_line_jobs(folder: Path) -> Jobs:
 
 
 def python_jobs(folder: Path) -> Jobs:
-    images = load_images(DataSettings()).rows()
+    images = load_images(DataSettings(), DIGITS).rows()
     rbm = {n: rbm_api.fit(images, nhidden=n, maxepoch=20) for n in (16, 20, 37, 500)}
     rng = np.random.default_rng(0)
-    rica = RICA(random_filters(32, 81, rng), fit_preprocessing(rng.random((999, 81)), 0.1))
+    rica = RICA(random_filters(32, 81, rng), whiten(rng.random((999, 81)), 0.1)[1])
     samples = rng.laplace(size=(20_000, 16)) @ rng.standard_normal((16, 16))
     np.savetxt(folder / "digits.csv", np.rint(images * 255), "%d", ",")
 
@@ -70,9 +73,9 @@ def python_jobs(folder: Path) -> Jobs:
             picture.save(io.BytesIO(), "png", compress_level=1)
 
     return {
-        "load `mnist_train.mat`": lambda: load_images(DataSettings(), "mnist_train.mat").rows(),
+        "load `mnist_train.mat`": lambda: load_images(DataSettings(), MNIST).rows(),
         "load a CSV of 10,000 digits": lambda: load_images(
-            DataSettings(data=str(folder / "digits.csv"))
+            DataSettings(data=str(folder / "digits.csv")), DIGITS
         ).rows(),
         "10 epochs of CD-10, 37 units": lambda: rbm_api.fit(images, nhidden=37, k=10, maxepoch=10),
         "exact likelihood, 16 units": lambda: rbm_api.log_likelihood(rbm[16], images),

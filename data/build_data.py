@@ -14,7 +14,7 @@ if __name__ == "__main__":
     sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
 
 from lab_common.arrays import Array
-from lab_common.formats import read_idx
+from lab_common.reading.formats import read_idx
 
 
 def read_split(folder: Path, prefix: str) -> tuple[Array, Array]:

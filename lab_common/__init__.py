@@ -1,1 +1,1 @@
-"""What both labs use: reading images, settings, the run folder, figures and block parallelism."""
+"""What both labs use: reading data, running a script, figures and L-BFGS."""

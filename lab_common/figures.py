@@ -1,6 +1,7 @@
 """Figures that both labs draw. They are plain Figure objects, so no display is needed."""
 
 import math
+import sys
 import textwrap
 import warnings
 from collections.abc import Sequence
@@ -15,8 +16,8 @@ from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
 from lab_common.arrays import Array
-from lab_common.blocks import split
-from lab_common.console import say
+from lab_common.running.blocks import split
+from lab_common.running.console import say
 
 DPI = 100
 SIGNED = colormaps["RdBu_r"].with_extremes(bad="0.35")  # "bad" colours the gaps between tiles.
@@ -71,12 +72,9 @@ def plot_sheet(images: Array, title: str, quantity: str) -> Figure:
     figure = new_figure(across + 1.5, down + 0.6, title)
     axes = figure.subplots()
     image = draw_tiles(axes, over_largest(images)[0], columns, signed=True)
-    labelled = range(0, rows, math.ceil(rows / 25))
-    axes.set_yticks(
-        [(row + 0.5) * (height + 1) for row in labelled],
-        [str(row * columns + 1) for row in labelled],
-    )
-    axes.set_ylabel("number of the first in the row")
+    labelled = np.arange(0, rows, math.ceil(rows / 25))
+    axes.set_yticks((labelled + 0.5) * (height + 1), labelled * columns + 1)
+    axes.set_ylabel(f"numbered along the rows, {columns} to a row")
     figure.colorbar(image, label=f"{quantity} / tile's largest", ticks=[-1, 0, 1], shrink=0.8)
     return figure
 
@@ -130,11 +128,19 @@ def write_png(figure: Figure, file: BinaryIO, source: str | None = None) -> None
         figure.savefig(file, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
 
 
-def show_saved(folder: Path) -> None:
-    """Open a run's figures in windows, and wait until they are closed."""
+def show_saved(folder: Path, windows: bool) -> None:
+    """Show a run's figures: inline in a notebook or, if asked, in windows until they are closed."""
+    paths = sorted(folder.glob("*.png"))
+    ipython = sys.modules.get("IPython")
+    if ipython and hasattr(ipython.get_ipython(), "kernel"):
+        ipython.display.display(*(ipython.display.Image(path.read_bytes()) for path in paths))
+    elif windows:
+        _open_windows(paths + sorted(folder.glob("*/*.png")))
+
+
+def _open_windows(paths: list[Path]) -> None:
     from matplotlib import pyplot as plt
 
-    paths = [*sorted(folder.glob("*.png")), *sorted(folder.glob("*/*.png"))]
     for path in paths[:MAX_WINDOWS]:
         picture = plt.imread(path)
         window = plt.figure(path.name, figsize=(picture.shape[1] / DPI, picture.shape[0] / DPI))

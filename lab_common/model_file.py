@@ -9,8 +9,8 @@ from scipy.io import savemat
 
 from lab_common.arrays import Array
 from lab_common.errors import InputError
-from lab_common.formats import read_mat, reading
-from lab_common.run_folder import whole_file
+from lab_common.reading.formats import read_mat, reading
+from lab_common.running.run_folder import whole_file
 
 MODEL_FORMAT = 1
 

@@ -5,35 +5,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lab_common.arrays import Array
-from lab_common.blocks import all_cores, map_blocks, row_blocks
+from lab_common.arrays import Array, as_samples
 from lab_common.errors import InputError
-from lab_common.samples import as_samples
-from lab_common.settings import HeldOutSettings
-from lab_rbm.generate import CHAIN_STEPS, run_chains
-from lab_rbm.model import RBM, initial_rbm, p_hidden
-from lab_rbm.rbm import Settings
-from lab_rbm.recipes import complete
-from lab_rbm.scores import likelihood_scores
-from lab_rbm.training import train
-
-SCRIPT_ONLY = {"from_", "binarise", "likelihood", "ais_steps", *vars(HeldOutSettings())} - {"seed"}
+from lab_common.running.blocks import all_cores, map_blocks, row_blocks
+from lab_rbm import rbm as lab
+from lab_rbm.evaluation.generate import CHAIN_STEPS, run_chains
+from lab_rbm.evaluation.scores import likelihood_scores
+from lab_rbm.model import RBM, p_hidden
+from lab_rbm.recipes.method import Method, choose_method
+from lab_rbm.trained import Model
 
 
-def fit(images: ArrayLike, start: RBM | None = None, **given: Any) -> RBM:
+def fit(images: ArrayLike, start: RBM | None = None, seed: int = 0, **given: Any) -> Model:
     """Train a model, from `start` if given. The keywords are the training settings of rbm.py."""
-    if unused := sorted(SCRIPT_ONLY.intersection(given)):
+    lab.Settings(seed=seed, **given)
+    if unused := sorted(given.keys() - Method._fields):
         raise InputError(f"{unused[0]} is a setting of the script, not of fit")
-    pixels = _pixels(images, start)
-    if start:
-        given["nhidden"] = len(start.hidden_bias)
-    settings = complete(Settings(**given), given, pixels)
-    rng = np.random.default_rng(settings.seed)
-    rbm = start or initial_rbm(pixels, settings.nhidden, settings.zero_biases, rng)
+    data = _pixels(images, start)
     with all_cores():
-        for latest, _ in train(rbm, pixels, settings, rng):
-            rbm = latest
-    return rbm
+        return lab.fit(data, choose_method(given, data, start), np.random.default_rng(seed), start)
 
 
 def hidden_features(rbm: RBM, images: ArrayLike) -> Array:
@@ -50,7 +40,7 @@ def draw_samples(rbm: RBM, start: ArrayLike, steps: int = CHAIN_STEPS, seed: int
 
 
 def log_likelihood(
-    rbm: RBM, images: ArrayLike, ais_steps: int = Settings.ais_steps, seed: int = 0
+    rbm: RBM, images: ArrayLike, ais_steps: int = lab.Settings.ais_steps, seed: int = 0
 ) -> float:
     """Mean nats per image: exact up to 20 hidden units, and beyond that by AIS."""
     scores = likelihood_scores(rbm, _pixels(images, rbm), None, ais_steps, seed, reverse=False)

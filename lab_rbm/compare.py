@@ -5,28 +5,27 @@ Models learn from four fifths of the images, and their likelihood is measured on
 
 import sys
 import time
-from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-if __name__ == "__main__":
+if not __package__:
     sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
 
 from lab_common.arrays import Array
-from lab_common.console import progress, say, script
+from lab_common.comparison import plot_table, tabulate
 from lab_common.errors import InputError
-from lab_common.images import load_images
-from lab_common.run_folder import new_run
-from lab_common.settings import DataSettings, given_flags
-from lab_common.tables import markdown_table, plot_table
-from lab_rbm.cd_k import cd_k
-from lab_rbm.model import RBM, initial_rbm
-from lab_rbm.rbm import Settings
-from lab_rbm.recipes import complete
-from lab_rbm.scores import likelihood_scores
-from lab_rbm.training import train
+from lab_common.reading.images import load_images
+from lab_common.running.console import say, script
+from lab_common.running.run_folder import new_run
+from lab_common.running.settings import DataSettings, read_flags
+from lab_rbm import api
+from lab_rbm.cd_k import gibbs_step
+from lab_rbm.evaluation.scores import likelihood_scores
+from lab_rbm.inputs import DIGITS
+from lab_rbm.model import RBM, p_hidden
 from lab_rbm.units import sample_precisely
 
 AIS_STEPS = 5000
@@ -54,9 +53,9 @@ COLUMNS = {
 
 
 @script()
-def main() -> None:
-    settings = DataSettings(**given_flags(DataSettings, __doc__))
-    data = load_images(settings)
+def main(argv: Sequence[str] | None = None) -> None:
+    settings = DataSettings(**read_flags(DataSettings, argv, __doc__))
+    data = load_images(settings, DIGITS)
     rng = np.random.default_rng(settings.seed)
     shuffled = rng.permutation(data.rows())
     if len(shuffled) < 5:
@@ -65,50 +64,30 @@ def main() -> None:
 
     with new_run("rbm-compare", settings) as run:
         say(f"Read {data.description}")
-        rows: list[dict[str, Any]] = []
-        notes = []
-        with run.until_interrupted(), progress(len(EXPERIMENTS), "experiment") as advance:
-            for group, name, given in EXPERIMENTS:
-                start, rbm, row = run_experiment({**given, "seed": settings.seed}, images, held_out)
-                rows.append({"group": group, "name": name, **row})
-                if group == "defaults":
-                    ratios = [variance_ratio(model, images, rng) for model in (start, rbm)]
-                    run.save_results(
-                        variance_ratio=dict(zip(("start", "end"), ratios, strict=True))
-                    )
-                    notes = [
-                        f"Independent pixels score {row['test_baseline_log_likelihood']:.1f}.",
-                        "Samples give an image's weight update {:.2f} times the variance that "
-                        "probabilities do at the start, and {:.2f} times at the end.".format(
-                            *ratios
-                        ),
-                    ]
-                advance(name)
-
-        run.save_results(experiments=rows)
-        run.save_text("table.md", table := "\n".join([markdown_table(rows, COLUMNS), *notes, ""]))
-        say(table)
-        figure = plot_table(
-            rows,
-            COLUMNS,
-            list(COLUMNS)[1:],
-            "RBM experiments: lower error and higher likelihood are better",
+        models = {"start": api.fit(images, maxepoch=0), "end": api.fit(images, seed=settings.seed)}
+        ratios = {when: variance_ratio(model, images, rng) for when, model in models.items()}
+        run.save_results(variance_ratio=ratios)
+        rows = (
+            {"group": group, "name": name, **run_experiment(given, images, held_out, settings.seed)}
+            for group, name, given in EXPERIMENTS
         )
-        run.save_figures({"comparison": figure}, settings.data)
+        table = tabulate(run, rows, len(EXPERIMENTS), COLUMNS)
+        say(
+            f"Independent pixels score {table[0]['test_baseline_log_likelihood']:.1f}.\n"
+            f"Samples give an image's weight update {ratios['start']:.2f} times the variance that "
+            f"probabilities do at the start, and {ratios['end']:.2f} times at the end."
+        )
+        title = "RBM experiments: lower error and higher likelihood are better"
+        run.save_figures(comparison=plot_table(table, COLUMNS, list(COLUMNS)[1:], title))
 
 
 def run_experiment(
-    given: dict[str, Any], images: Array, held_out: Array
-) -> tuple[RBM, RBM, dict[str, Any]]:
-    """The model before and after training, and its row of the table."""
-    settings = complete(Settings(**given), given, images)
-    rng = np.random.default_rng(settings.seed)
-    start = initial_rbm(images, settings.nhidden, settings.zero_biases, rng)
+    given: dict[str, Any], images: Array, held_out: Array, seed: int
+) -> dict[str, Any]:
     began = time.perf_counter()
-    [(rbm, total_error)] = deque(train(start, images, settings, rng), maxlen=1)
-    seconds = time.perf_counter() - began
-    scores = likelihood_scores(rbm, images, held_out, AIS_STEPS, settings.seed, reverse=False)
-    return start, rbm, {"error": total_error / len(images), "seconds": seconds, **scores}
+    model = api.fit(images, seed=seed, **given)
+    row = {"error": model.total_errors[-1] / len(images), "seconds": time.perf_counter() - began}
+    return row | likelihood_scores(model, images, held_out, AIS_STEPS, seed, reverse=False)
 
 
 def variance_ratio(rbm: RBM, images: Array, rng: np.random.Generator) -> float:
@@ -116,16 +95,15 @@ def variance_ratio(rbm: RBM, images: Array, rng: np.random.Generator) -> float:
 
     Each is summed over the weights and over 50 binary images, from 50 repeats of CD-1 on each.
     """
-    inputs = sample_precisely(images[:50], rng)
-
-    def variance(sampled: bool) -> float:
-        repeats = (
-            [cd_k(rbm, v0[None], 1, rng, sampled_statistics=sampled).delta_M for _ in range(50)]
-            for v0 in inputs
-        )
-        return sum(float(np.var(deltas, axis=0).sum()) for deltas in repeats)
-
-    return variance(sampled=True) / (variance(sampled=False) or 1)
+    variances = np.zeros(2)
+    for v0 in sample_precisely(images[:50], rng):
+        p_h0 = np.tile(p_hidden(rbm, v0), (50, 1))
+        h0 = sample_precisely(p_h0, rng)
+        v1, p_h1 = gibbs_step(rbm, h0, rng)
+        for i, (first, last) in enumerate([(h0, sample_precisely(p_h1, rng)), (p_h0, p_h1)]):
+            delta_M = v0[:, None] * first[:, None] - v1[..., None] * last[:, None]
+            variances[i] += delta_M.var(axis=0).sum()
+    return float(variances[0] / (variances[1] or 1))
 
 
 if __name__ == "__main__":

@@ -12,8 +12,6 @@ import numpy as np
 from lab_common.arrays import Array
 from lab_rbm.units import sigmoid
 
-INITIAL_WEIGHT_SCALE = 0.01
-
 
 class RBM(NamedTuple):
     M: Array  # (nvisible, nhidden)
@@ -25,14 +23,14 @@ def p_hidden(rbm: RBM, v: Array) -> Array:
     """P(h_j = 1 | v) = sigmoid(v M + hidden_bias). (n, nvisible) -> (n, nhidden)."""
     activation = v @ rbm.M
     activation += rbm.hidden_bias
-    return sigmoid(activation)
+    return sigmoid(activation, out=activation)
 
 
 def p_visible(rbm: RBM, h: Array) -> Array:
     """P(v_i = 1 | h) = sigmoid(h M' + visible_bias). (n, nhidden) -> (n, nvisible)."""
     activation = h @ rbm.M.T
     activation += rbm.visible_bias
-    return sigmoid(activation)
+    return sigmoid(activation, out=activation)
 
 
 def pixel_log_odds(images: Array) -> Array:
@@ -45,9 +43,10 @@ def pixel_log_odds(images: Array) -> Array:
     return log_odds.astype(np.float32)
 
 
-def initial_rbm(images: Array, nhidden: int, zero_biases: bool, rng: np.random.Generator) -> RBM:
+def initial_rbm(data: Array, nhidden: int, zero_biases: bool, rng: np.random.Generator) -> RBM:
     """Small normal weights. Log-odds visible biases spare the weights learning the mean image."""
-    nvisible = images.shape[1]
-    M = INITIAL_WEIGHT_SCALE * rng.standard_normal((nvisible, nhidden), dtype=np.float32)
-    visible_bias = np.zeros(nvisible, np.float32) if zero_biases else pixel_log_odds(images)
-    return RBM(M, visible_bias, np.zeros(nhidden, np.float32))
+    nvisible, log_odds = data.shape[1], pixel_log_odds(data)
+    # 0.1, or less where so many units are on that the sum of their weights would saturate.
+    scale = max(100, sigmoid(log_odds).sum().item(), nhidden) ** -0.5
+    M = scale * rng.standard_normal((nvisible, nhidden), dtype=np.float32)
+    return RBM(M, np.zeros_like(log_odds) if zero_biases else log_odds, np.zeros_like(M[0]))

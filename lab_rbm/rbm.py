@@ -1,109 +1,130 @@
 """Lab 1: train a binary restricted Boltzmann machine on digits by contrastive divergence.
 
-With no options this is the handout's algorithm. The learning rule itself is in cd_k.py.
+With no options this is the handout's algorithm: `train` below, with cd_k.py and updates.py.
 """
 
 import sys
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
-if __name__ == "__main__":
-    sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
+if not __package__:  # Run as a file: the helpers are in this folder or the one above.
+    sys.path[:0] = map(str, Path(__file__).resolve().parents[:2])
 
-from lab_common.console import progress, script
-from lab_common.run_folder import new_run
-from lab_common.settings import NOT_NEGATIVE, POSITIVE, HeldOutSettings, given_flags
-from lab_rbm import report
+from lab_common.arrays import Array
+from lab_common.running.console import script
+from lab_common.running.run_folder import new_run
+from lab_common.running.settings import ABOVE_ZERO, HeldOutSettings, edits, read_flags, setting
+from lab_rbm.cd_k import cd_k
 from lab_rbm.inputs import load_inputs
-from lab_rbm.model import initial_rbm
-from lab_rbm.storage import ModelSaver
-from lab_rbm.training import train
+from lab_rbm.model import RBM, initial_rbm
+from lab_rbm.output import report
+from lab_rbm.recipes.batches import train_in_batches
+from lab_rbm.recipes.method import HANDOUT, Method, choose_method
+from lab_rbm.trained import History, Model
+from lab_rbm.updates import update
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(HeldOutSettings):
-    """Edit the values below, or give them as flags.
+    """Edit a value here or give its flag: either beats a recipe. None leaves the choice open."""
 
-    nhidden: hidden units
-    maxepoch: passes through the data; 0 only evaluates
-    k: Gibbs steps in CD-k
-    learning_rate: multiplies the mean over a batch, so the handout's epsilon is this over the
-        batch size (default: chosen to suit nhidden and the images)
-    zero_biases: start the visible biases at 0, as in the handout, not at the pixels' log-odds
-    from_: a model.mat to start from; it sets nhidden (default: small random weights)
-    binarise: sample grey pixels afresh each epoch, or cut them at 0.5
-    likelihood: score models of over 16 units too: exactly up to 20, then by AIS and reverse AIS;
-        --test-data implies it
-    ais_steps: temperatures in AIS; more take longer and narrow its gap to reverse AIS
-    recipe: tuned sets maxepoch, k, the rate and the next five settings; your flags still win
-    batch_size: images per update, shuffled (default: all of them, as in the handout)
-    persistent: keep the Gibbs chains running between updates
-    centred: use the centred gradient
-    rmsprop: scale the gradient by RMSProp, and let the rate fall to zero
-    weight_decay: strength of the L2 penalty on the weights
-    sampled_statistics: use hidden samples in the statistics, to see why probabilities are better
-    """
-
-    nhidden: int = 10
+    nhidden: int = setting(10, "hidden units", 1, 10_000)
     # The handout suggests 10 to 20, but an epoch is one update, and 20 updates learn little.
-    maxepoch: int = 200
-    k: int = 1
-    learning_rate: float | None = None
-    zero_biases: bool = False
-    from_: str | None = None
-    binarise: Literal["sample", "threshold"] = "sample"
+    maxepoch: int = setting(200, "passes through the data; 0 only evaluates", 0, 1_000_000)
+    k: int = setting(1, "Gibbs steps in CD-k", 1, 10_000)
+    learning_rate: float | None = setting(None, "epsilon times the batch's size", ABOVE_ZERO)
+    zero_biases: bool = setting(False, "start the visible biases at 0, not at the log-odds")
+    data: str | None = setting(None, "your own file or folder, in place of digitRBM.mat")
+    seed: int = setting(0, "the same seed gives the same result")
+    show: bool = setting(False, "also open the figures in windows")
 
-    likelihood: bool = False
-    ais_steps: int = 10_000
+    # Beyond the handout: see docs/likelihood.md.
+    recipe: Literal["handout", "tuned"] = setting("handout", "how to train")
+    from_: str | None = setting(None, "a model.mat to go on from")
+    binarise: Literal["sample", "threshold"] = setting("sample", "how grey pixels become 0 or 1")
+    batch_size: int | None = setting(None, "images per update, if not all of them", 1)
+    persistent: bool | None = setting(None, "keep the Gibbs chains running between updates")
+    centred: bool | None = setting(None, "use the centred gradient")
+    rmsprop: bool | None = setting(None, "use RMSProp, with a rate that falls to zero")
+    weight_decay: float | None = setting(None, "strength of the L2 penalty on the weights")
+    sampled_statistics: bool | None = setting(None, "use h, not P(h | v), in the statistics")
+    likelihood: bool = setting(False, "score even a model of over 16 units, which takes longer")
+    ais_steps: int = setting(10_000, "temperatures in the estimate of log Z", 100, 10_000_000)
 
-    # Beyond the handout.
-    recipe: Literal["handout", "tuned"] = "handout"
-    batch_size: int | None = None
-    persistent: bool = False
-    centred: bool = False
-    rmsprop: bool = False
-    weight_decay: float = 0.0
-    sampled_statistics: bool = False
 
-    LIMITS: ClassVar = {
-        "nhidden": (1, 10_000),
-        "maxepoch": (0, 1_000_000),
-        "k": (1, 10_000),
-        "learning_rate": POSITIVE,
-        "ais_steps": (100, 10_000_000),
-        "batch_size": (1, 1_000_000_000),
-        "weight_decay": NOT_NEGATIVE,
-    }
+def train(
+    rbm: RBM, data: Array, maxepoch: int, k: int, epsilon: float, rng: np.random.Generator
+) -> Iterator[tuple[RBM, float]]:
+    """The handout's loop. Yields the model and the total error after each epoch."""
+    for _epoch in range(maxepoch):
+        delta, total_error = cd_k(rbm, data, k, rng)  # Both are sums over all the images.
+        rbm = update(rbm, delta, epsilon)
+        yield rbm, total_error
+
+
+def fit(
+    data: Array,
+    method: Method,
+    rng: np.random.Generator,
+    start: RBM | None = None,
+    watch: Callable[[Model], object] = lambda model: None,
+) -> Model:
+    """Initialise and train on data (n, nvisible). `watch` sees the start and every epoch."""
+    rbm = start or initial_rbm(data, method.nhidden, method.zero_biases, rng)
+    history = History(rbm, method, watch)
+    if method.is_the_handouts(len(data)):
+        epsilon = method.learning_rate / len(data)
+        epochs = train(rbm, data, method.maxepoch, method.k, epsilon, rng)
+    else:
+        epochs = train_in_batches(rbm, data, method, rng)
+    for rbm, total_error in epochs:
+        history.record(rbm, total_error)
+    return history.model
 
 
 @script()
-def main() -> None:
-    given = given_flags(Settings, __doc__)
-    settings, data = load_inputs(Settings(**given), given)
+def main(argv: Sequence[str] | None = None) -> tuple[Model, list[float]]:
+    """Run the lab with the flags in `argv`. Returns the model and each epoch's total error."""
+    given = edits(Settings, HANDOUT) | read_flags(Settings, argv, __doc__)
+    settings = Settings(**given)
     rng = np.random.default_rng(settings.seed)
-    start = data.start or initial_rbm(data.images, settings.nhidden, settings.zero_biases, rng)
+
+    inputs = load_inputs(settings, settings.from_, given.get("binarise"))
+    data, targets, shape = inputs.data, inputs.targets, inputs.pixel_format.shape
+    method = choose_method(given, data, inputs.start)
 
     with new_run("rbm", settings) as run:
-        report.say_plan(settings, data)
-        saver = ModelSaver(run, data.preparation, settings.binarise)
+        log = report.TrainingLog(run, inputs, method)
+        with run.until_interrupted(), log.progress():
+            log.keep(fit(data, method, rng, inputs.start, log.watch))
+        model, total_errors = log.save()
 
-        rbm, total_errors = start, []
-        with run.until_interrupted(), progress(settings.maxepoch, "epoch") as advance:
-            for rbm, total_error in train(start, data.images, settings, rng):
-                total_errors.append(total_error)
-                saver.save_if_due(rbm, total_errors)
-                advance(f"total error {total_error:.1f}")
-        saver.save(rbm, total_errors)
+        from lab_rbm.output import plots  # Only now: matplotlib is slow to import.
 
-        report.save_figures(run, rbm, total_errors, data, settings, rng)
-        report.summarise(run, start, rbm, total_errors, data)
-        if not run.interrupted:
-            with run.until_interrupted():
-                report.score(run, rbm, data, settings)
+        assert shape is not None
+        examples, classes = plots.one_of_each_class(data, targets, shape, rng)
+        run.save_figures(
+            error=plots.plot_error(total_errors),
+            weights=plots.plot_weights(model, shape),
+            reconstructions=plots.plot_reconstructions(model, examples, classes, rng),
+            samples=plots.plot_samples(model, examples, classes, rng),
+            completions=plots.plot_completions(model, examples, classes, rng),
+        )
+        run.save_pictures("units/unit", plots.unit_pictures(model, shape))
+
+        log.summarise()
+        report.score(run, model, inputs, settings.likelihood, settings.ais_steps, settings.seed)
+    return model, total_errors
+
+
+def command() -> None:
+    """`lab-rbm`, whose exit status would be whatever it returned."""
+    main()
 
 
 if __name__ == "__main__":
-    main()
+    model, total_errors = main()

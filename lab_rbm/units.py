@@ -5,17 +5,17 @@ import numpy as np
 from lab_common.arrays import Array
 
 
-def sigmoid(x: Array) -> Array:
-    """1 / (1 + exp(-x)), written over x.
+def sigmoid(x: Array, out: Array | None = None) -> Array:
+    """1 / (1 + exp(-x)).
 
     Computed as (1 + tanh(x / 2)) / 2, which cannot overflow and is many times faster than
     scipy.special.expit, because NumPy's tanh is vectorised.
     """
-    x *= 0.5
-    np.tanh(x, out=x)
-    x += 1
-    x *= 0.5
-    return x
+    y: Array = np.multiply(x, 0.5, out=out)
+    np.tanh(y, out=y)
+    y += 1
+    y *= 0.5
+    return y
 
 
 def softplus(x: Array) -> Array:

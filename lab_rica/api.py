@@ -5,11 +5,11 @@ import warnings
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lab_common.arrays import as_samples
 from lab_common.errors import InputError
-from lab_common.samples import as_samples
-from lab_rica.model import RICA, Preprocessing, random_filters
-from lab_rica.optimise import optimise, rica_objective
-from lab_rica.run_soft_ica import Settings
+from lab_rica.model import RICA, Whitener, random_filters
+from lab_rica.run_soft_ica import Settings, train
+from lab_rica.soft_ica_cost import soft_ica_cost
 from lab_rica.zca2 import zca2
 
 
@@ -38,8 +38,8 @@ def fit(
     whitened, whitening = zca2((x - mean) / spread, zca_epsilon)
 
     W = random_filters(features, x.shape[1], np.random.default_rng(seed))
-    result = optimise(rica_objective(whitened.astype(np.float32), lam, epsilon), W, maxiter)
+    result = train(soft_ica_cost, W, whitened.astype(np.float32), lam, epsilon, maxiter)
     if result.stop_reason.startswith("failed"):
         warnings.warn(result.stop_reason, RuntimeWarning, stacklevel=2)
-    preprocessing = Preprocessing(whitening / spread[:, None], normalise=False, mean=mean)
-    return RICA.from_filters(result.W, preprocessing)
+    whitener = Whitener(whitening / spread[:, None], normalised=False, mean=mean)
+    return RICA(W, whitener).with_filters(result.W)

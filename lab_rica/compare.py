@@ -6,27 +6,29 @@ that it did not learn from.
 
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-if __name__ == "__main__":
+if not __package__:
     sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
 
 from lab_common.arrays import Array
-from lab_common.console import progress, say, script
-from lab_common.images import load_images
-from lab_common.run_folder import new_run
-from lab_common.settings import DataSettings, given_flags
-from lab_common.tables import markdown_table, plot_table
-from lab_rica.measures import measure
-from lab_rica.model import RICA, Preprocessing, fit_preprocessing, random_filters
-from lab_rica.optimise import Objective, optimise, rica_objective
+from lab_common.comparison import plot_table, tabulate
+from lab_common.reading.images import load_images
+from lab_common.running.console import say, script
+from lab_common.running.run_folder import new_run
+from lab_common.running.settings import DataSettings, read_flags
+from lab_rica.inputs import MNIST
+from lab_rica.model import RICA, Whitener, random_filters
+from lab_rica.output.measures import measure
+from lab_rica.output.plots import plot_banks
 from lab_rica.patches import random_patches
-from lab_rica.plots import plot_banks
-from lab_rica.run_soft_ica import Settings
-from lab_rica.soft_ica_cost import reconstruction_term, scatter_matrix, sparsity_term
+from lab_rica.run_soft_ica import Settings, train, whiten
+from lab_rica.scatter import scatter_matrix
+from lab_rica.soft_ica_cost import reconstruction_term, soft_ica_cost, sparsity_term
 
 LAB = Settings()
 PIXELS = LAB.patch_width**2
@@ -71,83 +73,64 @@ COLUMNS = {
 
 
 @script()
-def main() -> None:
-    settings = DataSettings(**given_flags(DataSettings, __doc__))
-    images = load_images(settings, "mnist_train.mat", any_range=True)
+def main(argv: Sequence[str] | None = None) -> None:
+    settings = DataSettings(**read_flags(DataSettings, argv, __doc__))
+    images = load_images(settings, MNIST, any_range=True)
     rng = np.random.default_rng(settings.seed)
     raw, held_out = (random_patches(images, LAB.patches, LAB.patch_width, rng) for _ in range(2))
     start = random_filters(max(e.features for e in EXPERIMENTS), PIXELS, rng)
 
     with new_run("rica-compare", settings) as run:
         say(f"Read {images.description}")
-        rows: list[dict[str, Any]] = []
-        banks: dict[str, dict[str, Array]] = {"filters": {}, "mistakes": {}}
-        with run.until_interrupted(), progress(len(EXPERIMENTS), "experiment") as advance:
-            for experiment in EXPERIMENTS:
-                W, row = run_experiment(experiment, raw, held_out, start[: experiment.features])
-                rows.append(row)
-                if experiment.group != "mistake":
-                    banks["filters"][experiment.name] = W
-                if experiment.group in ("defaults", "mistake"):
-                    banks["mistakes"][experiment.name] = W
-                advance(experiment.name)
-
-        run.save_results(experiments=rows)
-        run.save_text("table.md", table := markdown_table(rows, COLUMNS))
-        say(table)
-        figures = {
-            name: plot_banks(bank, name.capitalize()) for name, bank in banks.items() if bank
-        }
-        sound = [row for row in rows if row["group"] != "mistake"]
+        banks: dict[str, Array] = {}
+        rows = (run_experiment(e, raw, held_out, start[: e.features], banks) for e in EXPERIMENTS)
+        table = tabulate(run, rows, len(EXPERIMENTS), COLUMNS)
+        sound = [row for row in table if row["group"] != "mistake"]
+        mistakes = [row for row in table if row["group"] in ("defaults", "mistake")]
         keys = ("reconstruction_error", "sparsity", "largest_cosine")
-        figures["measures"] = plot_table(
-            sound, COLUMNS, keys, "RICA on held-out patches: lower is better"
+        run.save_figures(
+            filters=plot_banks({row["name"]: banks[row["name"]] for row in sound}, "Filters"),
+            mistakes=plot_banks({row["name"]: banks[row["name"]] for row in mistakes}, "Mistakes"),
+            measures=plot_table(sound, COLUMNS, keys, "RICA on held-out patches: lower is better"),
         )
-        run.save_figures(figures, settings.data)
 
 
 def run_experiment(
-    experiment: Experiment, raw: Array, held_out: Array, W: Array
-) -> tuple[Array, dict[str, Any]]:
-    """The filters reached from W, and their row of the table."""
+    experiment: Experiment, raw: Array, held_out: Array, W: Array, banks: dict[str, Array]
+) -> dict[str, Any]:
+    """Learn from W, add the filters to `banks`, and return their row of the table."""
     began = time.perf_counter()
     if experiment.zca_epsilon is None:
-        preprocessing = Preprocessing(np.eye(PIXELS))
+        whitener = Whitener(np.eye(PIXELS))
+        x = whitener.apply(raw)
     else:
-        preprocessing = fit_preprocessing(raw, experiment.zca_epsilon)
-    patches = preprocessing.apply(raw)
+        x, whitener = whiten(raw, experiment.zca_epsilon)
 
     iterations, stop_reason = 0, "not optimised"
     if experiment.filters == "pca":
         W = np.linalg.svd(raw, full_matrices=False)[2][: len(W)]
     elif experiment.filters != "random":
         projected = experiment.filters == "rica"
-        objective = (rica_objective if projected else unprojected_objective)(
-            patches, experiment.lam, LAB.epsilon
-        )
-        W, costs, stop_reason = optimise(objective, W, LAB.maxiter)
-        W = RICA.from_filters(W, preprocessing).W if projected else W
+        cost = soft_ica_cost if projected else unprojected_cost
+        W, costs, stop_reason = train(cost, W, x, experiment.lam, LAB.epsilon, LAB.maxiter)
+        W = RICA(W, whitener).with_filters(W).W if projected else W
         iterations = len(costs) - 1
-    return W, {
+    banks[experiment.name] = W
+    return {
         **experiment._asdict(),
         "seconds": time.perf_counter() - began,
         "iterations": iterations,
         "stop_reason": stop_reason,
         "shortest_row": float(np.linalg.norm(W, axis=1).min()),
-        **measure(W, preprocessing.apply(held_out)),
+        **measure(W, whitener.apply(held_out)),
     }
 
 
-def unprojected_objective(patches: Array, lam: float, epsilon: float) -> Objective:
+def unprojected_cost(W: Array, x: Array, lam: float, epsilon: float) -> tuple[float, Array]:
     """The mistake: the two terms of soft_ica_cost on W as it is."""
-    scatter = scatter_matrix(patches)
-
-    def objective(W: Array) -> tuple[float, Array]:
-        sparsity, sparsity_grad = sparsity_term(W.astype(patches.dtype), patches, epsilon)
-        reconstruction, reconstruction_grad = reconstruction_term(W, scatter)
-        return lam * sparsity + reconstruction, lam * sparsity_grad + reconstruction_grad
-
-    return objective
+    sparsity, sparsity_grad = sparsity_term(W.astype(x.dtype), x, epsilon)
+    reconstruction, reconstruction_grad = reconstruction_term(W, scatter_matrix(x))
+    return lam * sparsity + reconstruction, lam * sparsity_grad + reconstruction_grad
 
 
 if __name__ == "__main__":

@@ -1,38 +1,41 @@
 """Everything that a run reads, checked before any work starts."""
 
-from __future__ import annotations
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-from collections.abc import Collection
-from dataclasses import replace
-from typing import TYPE_CHECKING
+import numpy as np
 
+from lab_common.arrays import Array
 from lab_common.errors import InputError
-from lab_common.images import Images, load_images
-from lab_common.settings import flag
-from lab_rica.storage import SavedRICA, load_model
+from lab_common.reading.images import Images, bundled, load_images
+from lab_common.running.settings import DataSettings, flag
+from lab_rica.model import Whitener
+from lab_rica.storage import load_model
 
-if TYPE_CHECKING:
-    from lab_rica.run_soft_ica import Settings
+MNIST = bundled("mnist_train.mat", __file__)
 
-MAX_PATCH_VALUES = 250_000_000
+# The values at the top of run_soft_ica.py that give way to a model, as long as they are unedited.
+HANDOUT: dict[str, Any] = {"features": 50, "patch_width": 9, "remove_dc": False}
+HANDOUT |= {"lambda_": 0.05, "epsilon": 0.01, "zca_epsilon": 1e-4}
+
+
+class Start(NamedTuple):
+    W: Array
+    whitener: Whitener | None  # None if it is to be fitted anew.
 
 
 def load_inputs(
-    settings: Settings, given: Collection[str]
-) -> tuple[Settings, Images, SavedRICA | None]:
-    """Read the model and the images. A model's own choices stand unless flags replace them."""
-    saved = None if settings.from_ is None else load_model(settings.from_)
-    if saved:
-        for name in ("features", "patch_width"):
-            if name in given and (value := getattr(settings, name)) != saved.settings[name]:
-                raise InputError(
-                    f"{flag(name)} is {value}, but the model has {saved.settings[name]}"
-                )
-        settings = replace(settings, **{k: v for k, v in saved.settings.items() if k not in given})
-        # Only evaluating keeps the model's whitening; training fits it to the new patches.
-        if settings.maxiter or "zca_epsilon" in given or "remove_dc" in given:
-            saved = saved._replace(preprocessing=None)
-    if settings.patches * settings.patch_width**2 > MAX_PATCH_VALUES:
-        raise InputError(f"lower --patches: the limit is {MAX_PATCH_VALUES:,} pixels in all")
-    like = saved.preparation if saved else None
-    return settings, load_images(settings, "mnist_train.mat", any_range=True, like=like), saved
+    files: DataSettings, given: Mapping[str, Any]
+) -> tuple[Images, Start | None, dict[str, Any]]:
+    """The images and, if a model is named, the place to start from and that model's settings."""
+    if given.get("from_") is None:
+        return load_images(files, MNIST, any_range=True), None, {}
+    model = load_model(given["from_"])
+    stored = {n: model.settings[n.rstrip("_")] for n in HANDOUT if n.rstrip("_") in model.settings}
+    for name in ("features", "patch_width"):
+        if given.get(name, stored[name]) != stored[name]:
+            raise InputError(f"{flag(name)} is {given[name]}, but the model has {stored[name]}")
+    changed = any(n in given and given[n] != stored.get(n) for n in ("zca_epsilon", "remove_dc"))
+    whitens = not np.array_equal(model.whitener.whitening, np.eye(*model.whitener.whitening.shape))
+    images = load_images(files, MNIST, any_range=True, like=model.pixel_format)
+    return images, Start(model.W, model.whitener if whitens and not changed else None), stored

@@ -1,76 +1,57 @@
-"""A RICA model: how raw samples are prepared, and the filters that act on them."""
+"""A RICA model: how samples are whitened, and the filters that then act on them."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from lab_common.arrays import Array
-from lab_common.errors import InputError
-from lab_common.samples import as_samples
-from lab_rica.zca2 import zca2
-
-PATCH_NORM_EPSILON = 1e-8  # Keeps a blank patch at zero.
+from lab_common.arrays import Array, as_samples
+from lab_common.reading.images import PixelFormat
+from lab_common.running.blocks import all_cores, map_blocks, row_blocks
+from lab_rica.patches import unit_length, without_dc
 
 
-class Preprocessing(NamedTuple):
-    """x -> (x - its own mean, if remove_dc) - mean -> whitened -> unit length, if normalise."""
+class Whitener(NamedTuple):
+    """x -> (x - its own mean, if remove_dc) - mean -> whitened -> unit length, if normalised."""
 
     whitening: Array  # (pixels, pixels)
     remove_dc: bool = False
-    normalise: bool = True
+    normalised: bool = True
     mean: Array | float = 0.0  # (pixels,) for general data; patches are not centred
 
     def apply(self, raw: Array) -> Array:
-        """(n, pixels) -> (n, pixels) float32, ready for the filters."""
-        x = (without_dc(raw) if self.remove_dc else raw) - self.mean
-        x = x @ self.whitening
-        return (unit_rows(x, PATCH_NORM_EPSILON) if self.normalise else x).astype(np.float32)
+        """(n, pixels) -> float32 rows, ready for the filters."""
+        x = np.empty((len(raw), self.whitening.shape[1]), np.float32)
+
+        def fill(rows: slice) -> None:
+            centred = (without_dc(raw[rows]) if self.remove_dc else raw[rows]) - self.mean
+            x[rows] = centred @ self.whitening
+
+        with all_cores():
+            map_blocks(fill, row_blocks(len(raw), 4000))
+        return unit_length(x, out=x) if self.normalised else x
+
+    def undo(self, x: Array) -> Array:
+        """Whitened rows, back in the samples' own coordinates, still without their means."""
+        return np.linalg.solve(self.whitening.T, x.T).T
 
 
 class RICA(NamedTuple):
     W: Array  # (features, pixels), unit rows
-    preprocessing: Preprocessing
+    whitener: Whitener
+    pixel_format: PixelFormat | None = None
+    settings: Mapping[str, Any] = {}  # Those that it was learned with, as in results.json.
 
-    @classmethod
-    def from_filters(cls, W: Array, preprocessing: Preprocessing) -> "RICA":
-        """The optimiser's W, projected as the objective projects it."""
-        return cls(unit_rows(without_dc(W) if preprocessing.remove_dc else W), preprocessing)
+    def with_filters(self, W: Array) -> "RICA":
+        """The model with the optimiser's W, projected as the cost projects it."""
+        return self._replace(W=unit_length(without_dc(W) if self.whitener.remove_dc else W, 1e-300))
 
-    def transform(self, raw: Array) -> Array:
+    def transform(self, samples: ArrayLike) -> Array:
         """The responses W x. (n, pixels) -> (n, features)."""
-        responses: Array = self.preprocessing.apply(as_samples(raw, self.W.shape[1])) @ self.W.T
+        responses: Array = self.whitener.apply(as_samples(samples, self.W.shape[1])) @ self.W.T
         return responses
-
-    def bases(self) -> Array:
-        """What each feature adds to a reconstruction, with the whitening undone. Shaped like W."""
-        return self.unwhiten(self.W)
-
-    def unwhiten(self, x: Array) -> Array:
-        return np.linalg.solve(self.preprocessing.whitening.T, x.T).T
-
-
-def fit_preprocessing(raw: Array, zca_epsilon: float, remove_dc: bool = False) -> Preprocessing:
-    """The starter code's steps for raw patches (n, pixels): ZCA, then unit length."""
-    x = without_dc(raw) if remove_dc else raw
-    if (energy := np.square(x, dtype=np.float64).sum(axis=1).mean()) < zca_epsilon:
-        raise InputError(
-            f"the patches' mean squared length, {energy:.2g}, is below --zca-epsilon, so nothing "
-            "would be whitened: lower it, or add --rescale"
-        )
-    return Preprocessing(zca2(x, zca_epsilon)[1], remove_dc)
-
-
-def without_dc(x: Array) -> Array:
-    """Each row minus its own mean, which projects out the constant patch."""
-    centred: Array = x - x.mean(axis=-1, keepdims=True, dtype=np.float64)
-    return centred
-
-
-def unit_rows(x: Array, epsilon: float = 1e-300) -> Array:
-    """Each row over sqrt(|row|^2 + epsilon)."""
-    unit: Array = x / np.sqrt(np.einsum("...i,...i", x, x) + epsilon)[..., None]
-    return unit
 
 
 def random_filters(features: int, pixels: int, rng: np.random.Generator) -> Array:
-    return unit_rows(rng.standard_normal((features, pixels)))
+    return unit_length(rng.standard_normal((features, pixels)), 0)

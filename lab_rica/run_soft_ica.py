@@ -4,98 +4,116 @@ The starter code's runSoftICA.m. The handout's two exercises are zca2.py and sof
 """
 
 import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 
-if __name__ == "__main__":
-    sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
+if not __package__:  # Run as a file: the helpers are in this folder or the one above.
+    sys.path[:0] = map(str, Path(__file__).resolve().parents[:2])
 
-from lab_common.console import progress, say, say_settings, script
-from lab_common.run_folder import new_run
-from lab_common.settings import POSITIVE, DataSettings, given_flags
-from lab_rica import report
-from lab_rica.inputs import load_inputs
-from lab_rica.model import RICA, fit_preprocessing, random_filters
-from lab_rica.optimise import Fit, optimise, rica_objective
-from lab_rica.patches import random_patches
-from lab_rica.storage import save_model
+from lab_common.arrays import Array
+from lab_common.lbfgs import Fit, lbfgs
+from lab_common.running.console import script
+from lab_common.running.run_folder import new_run
+from lab_common.running.settings import ABOVE_ZERO, DataSettings, edits, read_flags, setting
+from lab_rica.check_gradient import check_gradient
+from lab_rica.inputs import HANDOUT, load_inputs
+from lab_rica.model import RICA, Whitener, random_filters
+from lab_rica.output import report
+from lab_rica.patches import a_few, pixel_range, random_patches, unit_length
+from lab_rica.scatter import scatter_remembered
+from lab_rica.soft_ica_cost import soft_ica_cost
+from lab_rica.variants.costs import SoftICACost, vary
+from lab_rica.zca2 import zca2
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(DataSettings):
-    """Edit the values below, or give them as flags.
+    """Edit a value here or give its flag: either beats what a saved model says."""
 
-    features: filters to learn
-    patches: random patches to learn from
-    patch_width: side of a patch, in pixels
-    lambda_: weight of the sparsity penalty
-    epsilon: smoothing of the L1 norm, sqrt(z^2 + epsilon)
-    zca_epsilon: added to each eigenvalue in whitening
-    maxiter: most L-BFGS iterations; 0 only evaluates
-    remove_dc: subtract each patch's own mean, which natural images need
-    from_: a model.mat to start from; it sets features and patch-width (default: random filters)
-    """
-
-    features: int = 50
-    patches: int = 10_000
-    patch_width: int = 9
+    features: int = setting(50, "filters to learn", 1, 5_000)
+    patches: int = setting(10_000, "random patches to learn from", 2, 10_000_000)
+    patch_width: int = setting(9, "side of a patch, in pixels", 2, 48)
     # The starter code has 5e-4, at which several filters are still noise after 500 iterations.
-    lambda_: float = 0.05
-    epsilon: float = 0.01
-    zca_epsilon: float = 1e-4
-    maxiter: int = 500
-    remove_dc: bool = False
-    from_: str | None = None
+    lambda_: float = setting(0.05, "weight of the sparsity penalty", 0, 1_000_000)
+    epsilon: float = setting(0.01, "smoothing of the L1 norm, sqrt(z^2 + epsilon)", 1e-10, 100)
+    zca_epsilon: float = setting(1e-4, "added to the eigenvalues of pixels in [0, 1]", ABOVE_ZERO)
+    maxiter: int = setting(500, "most L-BFGS iterations; 0 only evaluates", 0, 1_000_000)
+    data: str | None = setting(None, "your own file or folder, in place of mnist_train.mat")
+    seed: int = setting(0, "the same seed gives the same result")
+    show: bool = setting(False, "also open the figures in windows")
 
-    LIMITS: ClassVar = {
-        "features": (1, 5_000),
-        "patches": (2, 10_000_000),
-        "patch_width": (2, 48),
-        "lambda_": (0, 1_000_000),
-        "epsilon": (1e-10, 100),
-        "zca_epsilon": POSITIVE,
-        "maxiter": (0, 1_000_000),
-    }
+    # Beyond the handout.
+    from_: str | None = setting(None, "a model.mat to go on from")
+    remove_dc: bool = setting(False, "subtract each patch's own mean, which photographs need")
+
+
+def whiten(patches: Array, zca_epsilon: float, remove_dc: bool = False) -> tuple[Array, Whitener]:
+    """Step 0: ZCA, then unit length. Returns the patches so prepared, and how to prepare more."""
+    whitened, whitening = zca2(patches, zca_epsilon * pixel_range(patches) ** 2)
+    return unit_length(whitened, out=whitened), Whitener(whitening, remove_dc)
+
+
+def train(
+    cost: SoftICACost,
+    W: Array,
+    x: Array,
+    lam: float,
+    epsilon: float,
+    maxiter: int,
+    watch: Callable[[Fit], object] = lambda fit: None,
+) -> Fit:
+    """Step 1: minimise the cost of the prepared patches x (n, pixels), starting from W."""
+    with scatter_remembered(x):
+        return lbfgs(lambda W: cost(W, x, lam, epsilon), W, maxiter, watch)
 
 
 @script()
-def main() -> None:
-    given = given_flags(Settings, __doc__)
-    settings, images, saved = load_inputs(Settings(**given), given)
-    rng = np.random.default_rng(settings.seed)
+def main(argv: Sequence[str] | None = None) -> tuple[RICA, list[float]]:
+    """Run the lab with the flags in `argv`. Returns the model and the cost at each iteration."""
+    given = edits(Settings, HANDOUT) | read_flags(Settings, argv, __doc__)
+    images, start, stored = load_inputs(Settings(**given), given)
+    s = Settings(**stored | given)
+    rng = np.random.default_rng(s.seed)
 
-    # Step 0: patches, whitened by zca2 and scaled to unit length.
-    raw = random_patches(images, settings.patches, settings.patch_width, rng)
-    stored = saved.preprocessing if saved else None
-    preprocessing = stored or fit_preprocessing(raw, settings.zca_epsilon, settings.remove_dc)
-    patches = preprocessing.apply(raw)
-    W = saved.W if saved else random_filters(settings.features, raw.shape[1], rng)
+    patches = random_patches(images, s.patches, s.patch_width, rng, s.remove_dc)
+    if start and start.whitener:
+        x, whitener = start.whitener.apply(patches), start.whitener
+    else:
+        x, whitener = whiten(patches, s.zca_epsilon, s.remove_dc)
+    W = start.W if start else random_filters(s.features, x.shape[1], rng)
+    cost = vary(soft_ica_cost, s.remove_dc)  # With the defaults, soft_ica_cost itself.
 
-    with new_run("rica", settings) as run:
-        say(f"Read {images.description}")
-        say_settings(settings)
+    with new_run("rica", s) as run:
+        log = report.TrainingLog(run, images, RICA(W, whitener), len(x))
+        few, anywhere = a_few(x), random_filters(s.features, x.shape[1], rng)
+        error = check_gradient(lambda W: cost(W, few, s.lambda_, s.epsilon), anywhere, rng)
+        log.require_right_gradient(error)
 
-        # Step 1: check the gradient of soft_ica_cost, then minimise it.
-        report.require_right_gradient(run, patches, settings, rng)
-        objective = rica_objective(patches, settings.lambda_, settings.epsilon, settings.remove_dc)
-        fit = Fit(W, [objective(W)[0]], "interrupted")
-        with run.until_interrupted(), progress(settings.maxiter, "iteration") as advance:
+        with run.until_interrupted(), log.progress(s.maxiter):
+            log.fit = train(cost, W, x, s.lambda_, s.epsilon, s.maxiter, log.watch)
+        model, costs = log.save()
+        log.summarise(model, x)
 
-            def keep(so_far: Fit) -> None:
-                nonlocal fit
-                fit = so_far
-                advance(f"cost per patch {fit.costs[-1] / len(patches):.5f}")
+        from lab_rica.output import plots  # Only now: matplotlib is slow to import.
 
-            fit = optimise(objective, W, settings.maxiter, keep)
+        examples = plots.example_patches(patches)
+        run.save_figures(
+            patches=plots.plot_patches(whitener, examples),
+            cost=plots.plot_cost(np.array(costs) / len(x)),
+            filters=plots.plot_filters(model.W),
+            bases=plots.plot_bases(model),
+            reconstructions=plots.plot_reconstructions(model, examples),
+        )
+    return model, costs
 
-        model = RICA.from_filters(fit.W, preprocessing)
-        save_model(run.folder / "model.mat", model, images.preparation, settings)
-        report.summarise(run, fit, model, patches)
-        report.save_figures(run, fit, model, raw, settings)
+
+def command() -> None:
+    """`lab-rica`, whose exit status would be whatever it returned."""
+    main()
 
 
 if __name__ == "__main__":
-    main()
+    model, costs = main()

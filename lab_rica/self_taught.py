@@ -5,31 +5,34 @@ the rest. The controls are raw pixels, and random filters with the same whitenin
 """
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 
-if __name__ == "__main__":
+if not __package__:
     sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
 
 from lab_common.arrays import Array
-from lab_common.console import progress, say, say_settings, script
+from lab_common.comparison import markdown_table
 from lab_common.errors import InputError
-from lab_common.images import Images, load_images, load_test_images
-from lab_common.run_folder import new_run
-from lab_common.settings import POSITIVE, HeldOutSettings, given_flags
-from lab_common.tables import markdown_table
-from lab_rica import plots, run_soft_ica
-from lab_rica.convolution import pooled_features
-from lab_rica.model import RICA, fit_preprocessing, random_filters
-from lab_rica.optimise import optimise, rica_objective
+from lab_common.reading.images import Images, bundled, load_images, load_test_images
+from lab_common.running.console import progress, say, say_settings, script
+from lab_common.running.run_folder import new_run
+from lab_common.running.settings import ABOVE_ZERO, HeldOutSettings, read_flags, setting
+from lab_rica import run_soft_ica as lab
+from lab_rica.classify.convolution import pooled_features
+from lab_rica.classify.softmax import fit_softmax
+from lab_rica.inputs import MNIST
+from lab_rica.model import RICA, random_filters
+from lab_rica.output import plots
 from lab_rica.patches import random_patches
-from lab_rica.softmax import fit_softmax
+from lab_rica.soft_ica_cost import soft_ica_cost
 from lab_rica.storage import save_model
 from lab_rica.zca2 import zca2
 
+PATCHES = 20_000
 LABEL_COUNTS = (100, 300, 1000, 3000, 10_000)
 METHODS = ("rica", "random", "pixels")
 MAX_FEATURES = 5000  # Per image: whitening them needs a square matrix of this size.
@@ -37,51 +40,28 @@ MAX_FEATURES = 5000  # Per image: whitening them needs a square matrix of this s
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(HeldOutSettings):
-    """Edit the values below, or give them as flags.
+    """Edit a value here or give its flag."""
 
-    labelled: labelled images for the classifier (default: all of the last sixth)
-    validate: score on the fifth sixth of the training images, not on the test set; use this to
-        choose settings
-    features: filters to learn
-    patch_width: side of a filter, in pixels
-    lambda_: weight of the sparsity penalty
-    zca_epsilon: added to each eigenvalue in whitening the patches
-    regions: responses are pooled over a grid of this many regions a side
-    penalty: the classifier's L2 penalty
-    """
-
-    labelled: int | None = None
-    validate: bool = False
-    features: int = 32
-    patch_width: int = 9
-    lambda_: float = 0.05
-    zca_epsilon: float = 0.1
-    regions: int = 4
-    penalty: float = 0.01
-
-    LIMITS: ClassVar = {"labelled": (2, 10**9), "regions": (1, 50), "penalty": POSITIVE}
-
-    def for_filters(self) -> run_soft_ica.Settings:
-        """The lab script's settings, with its checks, for learning the filters."""
-        return run_soft_ica.Settings(
-            features=self.features,
-            patches=20_000,
-            patch_width=self.patch_width,
-            lambda_=self.lambda_,
-            zca_epsilon=self.zca_epsilon,
-        )
+    labelled: int | None = setting(None, "labelled images to use, if not the whole last sixth", 2)
+    validate: bool = setting(False, "to choose settings, score the fifth sixth, not the test set")
+    features: int = setting(32, "filters to learn", 1, 5_000)
+    patch_width: int = setting(9, "side of a filter, in pixels", 2, 48)
+    lambda_: float = setting(0.05, "weight of the sparsity penalty", 0, 1_000_000)
+    zca_epsilon: float = setting(0.1, "added to each eigenvalue in whitening", ABOVE_ZERO)
+    regions: int = setting(4, "responses are pooled over a grid of this many regions a side", 1, 50)
+    penalty: float = setting(0.01, "the classifier's L2 penalty", ABOVE_ZERO)
 
 
 @script()
-def main() -> None:
-    settings = Settings(**given_flags(Settings, __doc__))
-    lab = settings.for_filters()
+def main(argv: Sequence[str] | None = None) -> None:
+    settings = Settings(**read_flags(Settings, argv, __doc__))
     unlabelled, labelled, test = load_parts(settings)
     assert labelled.labels is not None, "load_parts checks"
     rng = np.random.default_rng(settings.seed)
-    raw = random_patches(unlabelled, lab.patches, lab.patch_width, rng)
-    preprocessing = fit_preprocessing(raw, lab.zca_epsilon)
-    start = random_filters(lab.features, raw.shape[1], rng)
+    raw = random_patches(unlabelled, PATCHES, settings.patch_width, rng)
+    patches, whitener = lab.whiten(raw, settings.zca_epsilon)
+    W, epsilon = random_filters(settings.features, raw.shape[1], rng), lab.Settings.epsilon
+    start = RICA(W, whitener, labelled.pixel_format, {**settings.as_dict(), "epsilon": epsilon})
     order = class_balanced_order(labelled.labels, rng)
     most = settings.labelled or len(order)
     counts = [*(count for count in LABEL_COUNTS if count < most), most]
@@ -89,15 +69,11 @@ def main() -> None:
     with new_run("self-taught", settings) as run:
         say(f"Read {labelled.description}")
         say("Scoring on a validation split" if settings.validate else f"Read {test.description}")
-        say_settings(settings)
-        objective = rica_objective(preprocessing.apply(raw), lab.lambda_, lab.epsilon)
-        fit = optimise(objective, start, lab.maxiter)
+        say_settings(settings.as_dict())
+        fit = lab.train(soft_ica_cost, W, patches, settings.lambda_, epsilon, lab.Settings.maxiter)
         say(f"Filters: stopped after {len(fit.costs) - 1} iterations: {fit.stop_reason}")
-        models = {
-            "rica": RICA.from_filters(fit.W, preprocessing),
-            "random": RICA(start, preprocessing),
-        }
-        save_model(run.folder / "model.mat", models["rica"], labelled.preparation, lab)
+        models = {"rica": start.with_filters(fit.W), "random": start}
+        save_model(run.folder / "model.mat", models["rica"])
 
         curves: dict[str, list[float]] = {method: [] for method in METHODS}
         with run.until_interrupted(), progress(len(METHODS) * len(counts), "classifier") as advance:
@@ -117,16 +93,15 @@ def main() -> None:
         )
         rows = [{"labels": n, **{m: done[m][i] for m in done}} for i, n in enumerate(counts)]
         say(markdown_table(rows, {"labels": ("labels", ","), **{m: (m, ".2%") for m in done}}))
-        figures = {
-            "filters": plots.plot_filters(models["rica"]),
-            "accuracy": plots.plot_accuracy(counts, curves),
-        }
-        run.save_figures(figures, settings.data)
+        run.save_figures(
+            filters=plots.plot_filters(models["rica"].W),
+            accuracy=plots.plot_accuracy(counts, curves),
+        )
 
 
 def load_parts(settings: Settings) -> tuple[Images, Images, Images]:
     """The unlabelled, the labelled and the scored images."""
-    images = load_images(settings, "mnist_train.mat", any_range=True)
+    images = load_images(settings, MNIST, any_range=True)
     features = max(2 * settings.features * settings.regions**2, images.shape[0] * images.shape[1])
     if features > MAX_FEATURES:
         raise InputError(
@@ -147,7 +122,8 @@ def load_parts(settings: Settings) -> tuple[Images, Images, Images]:
     if settings.validate:
         unlabelled, test = part(0, -2 * sixth), part(-2 * sixth, -sixth)
     else:
-        unlabelled, test = part(0, -sixth), load_test_images(settings, images, any_range=True)
+        test = load_test_images(settings, bundled("digitRBM.mat", __file__), images, any_range=True)
+        unlabelled = part(0, -sixth)
     if labelled.labels is None or test.labels is None:
         raise InputError(
             "the training and test images both need labels: see --labels and --test-labels"

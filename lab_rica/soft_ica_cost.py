@@ -8,23 +8,17 @@ W is (features, pixels). Patches are the rows of X, (n, pixels).
 import numpy as np
 
 from lab_common.arrays import Array
-from lab_common.blocks import row_blocks, sum_blocks
+from lab_common.running.blocks import row_blocks, sum_blocks
+from lab_rica.scatter import scatter_matrix
 
 NORM_EPSILON = 1e-5  # The starter code's guard against a row of zeros.
 
 
-def soft_ica_cost(
-    W: Array, patches: Array, lam: float, epsilon: float, *, scatter: Array | None = None
-) -> tuple[float, Array]:
-    """The cost at the unit-length rows of W, and its gradient with respect to W itself.
-
-    `scatter` is scatter_matrix(patches); pass it to save computing it on every call.
-    """
-    if scatter is None:
-        scatter = scatter_matrix(patches)
+def soft_ica_cost(W: Array, patches: Array, lam: float, epsilon: float) -> tuple[float, Array]:
+    """The cost at the unit-length rows of W, and its gradient with respect to W itself."""
     W, lengths = project_rows(W)
     sparsity, sparsity_grad = _sparsity_in_blocks(W, patches, epsilon)
-    reconstruction, reconstruction_grad = reconstruction_term(W, scatter)
+    reconstruction, reconstruction_grad = reconstruction_term(W, scatter_matrix(patches))
 
     cost = lam * sparsity + reconstruction
     grad = lam * sparsity_grad + reconstruction_grad
@@ -51,17 +45,6 @@ def reconstruction_term(W: Array, scatter: Array) -> tuple[float, Array]:
     encoder_term = W @ residual_by_input  # sum W r x', where W first multiplies x
     decoder_term = W @ residual_by_input.T  # sum (W x) r', where W' maps back
     return float(np.sum(residual_by_input * R)) / 2, encoder_term + decoder_term
-
-
-def scatter_matrix(X: Array) -> Array:
-    """sum x x', (pixels, pixels). In float64, since it is computed once and used throughout."""
-
-    def block(rows: slice) -> tuple[Array]:
-        x = X[rows].astype(np.float64)
-        return (x.T @ x,)
-
-    scatter: Array = sum_blocks(block, row_blocks(len(X), 1000))[0]
-    return scatter
 
 
 def project_rows(W: Array) -> tuple[Array, Array]:

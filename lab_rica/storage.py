@@ -1,60 +1,43 @@
 """RICA's model.mat. docs/files.md lists its variables."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from lab_common.arrays import Array
 from lab_common.errors import InputError
-from lab_common.images import Preparation
-from lab_common.layout import size_text
 from lab_common.model_file import read_model, write_model
-from lab_rica.model import PATCH_NORM_EPSILON, RICA, Preprocessing
+from lab_common.reading.images import PixelFormat
+from lab_common.reading.layout import size_text
+from lab_rica.model import RICA, Whitener
+from lab_rica.patches import PATCH_NORM_EPSILON
 
-if TYPE_CHECKING:
-    from lab_rica.run_soft_ica import Settings
-
-STORED_SETTINGS = {"lambda_": float, "epsilon": float, "zca_epsilon": float, "remove_dc": bool}
-
-
-class SavedRICA(NamedTuple):
-    W: Array
-    preprocessing: Preprocessing | None  # None if it is to be fitted anew
-    preparation: Preparation
-    settings: dict[str, Any]
+STORED_SETTINGS = {"lambda": float, "epsilon": float, "zca_epsilon": float, "remove_dc": bool}
 
 
-def save_model(path: Path, model: RICA, preparation: Preparation, settings: Settings) -> None:
+def save_model(path: str | Path, model: RICA) -> None:
     variables = {
         "W": model.W,
-        "whitening": model.preprocessing.whitening,
-        "patch_width": float(settings.patch_width),
+        "patch_width": math.sqrt(len(model.whitener.whitening)),
         "patch_norm_epsilon": PATCH_NORM_EPSILON,
-        **{name.rstrip("_"): getattr(settings, name) for name in STORED_SETTINGS},
-        **preparation.variables(),
+        **{name: model.settings[name] for name in STORED_SETTINGS if name in model.settings},
+        **model.whitener._asdict(),
+        **(model.pixel_format.variables() if model.pixel_format else {}),
     }
-    write_model(path, variables)
+    write_model(Path(path), variables)
 
 
-def load_model(path: str | Path) -> SavedRICA:
+def load_model(path: str | Path) -> RICA:
     variables = read_model(path, needs=("W",))
     W = np.array(variables["W"], np.float64, order="C", ndmin=2)
     width = math.isqrt(W.shape[-1])
     if W.ndim != 2 or width**2 != W.shape[1]:
         raise InputError(f"{path}: W is {size_text(W.shape)}, so its rows are not square patches")
     settings: dict[str, Any] = {"features": len(W), "patch_width": width}
-    for name, kind in STORED_SETTINGS.items():
-        if name.rstrip("_") in variables:
-            settings[name] = kind(variables[name.rstrip("_")])
-    preprocessing = None
-    if (whitening := variables.get("whitening")) is not None:
-        if whitening.shape != (width**2, width**2):
-            raise InputError(
-                f"{path}: whitening is {size_text(whitening.shape)}, which does not fit W"
-            )
-        preprocessing = Preprocessing(whitening, settings.get("remove_dc", False))
-    return SavedRICA(W, preprocessing, Preparation.from_variables(variables), settings)
+    settings |= {n: kind(variables[n]) for n, kind in STORED_SETTINGS.items() if n in variables}
+    whitening = variables.get("whitening", np.eye(width**2))
+    if whitening.shape != (width**2, width**2):
+        raise InputError(f"{path}: whitening is {size_text(whitening.shape)}, which does not fit W")
+    whitener = Whitener(whitening, settings.get("remove_dc", False))
+    return RICA(W, whitener, PixelFormat.from_variables(variables), settings)

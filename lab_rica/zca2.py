@@ -3,6 +3,7 @@
 import numpy as np
 
 from lab_common.arrays import Array
+from lab_rica.scatter import scatter_matrix
 
 
 def zca2(patches: Array, epsilon: float = 1e-4) -> tuple[Array, Array]:
@@ -13,8 +14,7 @@ def zca2(patches: Array, epsilon: float = 1e-4) -> tuple[Array, Array]:
     No mean is subtracted: that would turn every blank patch into the same non-zero vector, and a
     filter would be spent on it.
     """
-    x = np.asarray(patches, dtype=np.float64)  # Small eigenvalues need the precision.
-    s, U = np.linalg.eigh(x.T @ x / len(x))
+    s, U = np.linalg.eigh(scatter_matrix(patches) / len(patches))
     s = np.maximum(s, 0)  # Rounding can leave a zero eigenvalue slightly negative.
     whitening = (U / np.sqrt(s + epsilon)) @ U.T
-    return x @ whitening, whitening
+    return patches @ whitening.astype(np.result_type(patches, np.float32)), whitening

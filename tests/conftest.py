@@ -10,6 +10,9 @@ import pytest
 from hypothesis import settings
 from scipy.io import loadmat
 
+from lab_common.reading.images import load_images
+from lab_common.running.settings import DataSettings
+
 ROOT = Path(__file__).resolve().parents[1]
 RBM_SCRIPT = ROOT / "lab_rbm" / "rbm.py"
 RICA_SCRIPT = ROOT / "lab_rica" / "run_soft_ica.py"
@@ -39,6 +42,10 @@ def run_python(*arguments, cwd, **environment):
         check=False,
         timeout=600,
     )
+
+
+def read_images(path, any_range=False, **flags):
+    return load_images(DataSettings(data=str(path), **flags), Path(), any_range=any_range)
 
 
 def saved(folder):
@@ -73,9 +80,8 @@ def call(monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(folder)
 
     def call(module, *arguments):
-        monkeypatch.setattr(sys, "argv", [module.__name__, *map(str, arguments)])
         try:
-            module.main()
+            module.main(list(map(str, arguments)))
             status = 0
         except SystemExit as stop:
             status = stop.code

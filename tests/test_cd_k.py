@@ -3,24 +3,30 @@ import pytest
 from scipy.special import expit
 from textbook import expected_statistics, joint, random_rbm, states, transition
 
+from lab_rbm import api
 from lab_rbm.cd_k import cd_k
-from lab_rbm.generate import pick_examples, run_chains
+from lab_rbm.evaluation.generate import reconstruct, run_chains
 from lab_rbm.model import RBM
+from lab_rbm.output.plots import one_of_each_class
 from lab_rbm.units import sample, sample_precisely, sigmoid, softplus
 
 N = 200_000
 IMAGE = 22  # One of the 32 states of five pixels.
 
 
+def two_modes(rng):
+    """A model that mixes slowly."""
+    M = random_rbm(5, 3, rng, scale=3).M
+    return RBM(M, 0.3 - M.sum(axis=1) / 2, -M.sum(axis=0) / 2)
+
+
 def copies_of_one_image():
     return np.tile(states(5)[IMAGE].astype(np.float32), (N, 1)), np.eye(32)[IMAGE]
 
 
-@pytest.mark.parametrize("sampled", [False, True])
 @pytest.mark.parametrize("k", [1, 3])
-def test_statistics_match_their_exact_expectation(k, sampled, rng):
-    M = random_rbm(5, 3, rng, scale=3).M
-    rbm = RBM(M, 0.3 - M.sum(axis=1) / 2, -M.sum(axis=0) / 2)  # Two modes, so that it mixes slowly.
+def test_statistics_match_their_exact_expectation(k, rng):
+    rbm = two_modes(rng)
     v0, p_v0 = copies_of_one_image()
 
     def exact(steps):
@@ -29,23 +35,35 @@ def test_statistics_match_their_exact_expectation(k, sampled, rng):
             expected_statistics(rbm, p_vk), object
         )
 
-    sums = cd_k(rbm, v0, k, rng, sampled_statistics=sampled)
-    for found, wanted in zip(sums[:3], exact(k), strict=True):
+    delta, error = cd_k(rbm, v0, k, rng)
+    for found, wanted in zip(delta, exact(k), strict=True):
         np.testing.assert_allclose(found / N, wanted, atol=0.005)
     assert np.abs(exact(k)[0] - exact(k + 1)[0]).max() > 0.01  # So a wrong k would fail.
     one_step_error = transition(rbm)[IMAGE] @ np.abs(states(5) - v0[0]).mean(axis=1)
-    assert sums.error / N == pytest.approx(one_step_error, abs=0.003)
+    assert error / N == pytest.approx(one_step_error, abs=0.003)
     assert (v0 == states(5)[IMAGE]).all()
 
 
 def test_persistent_chains_reach_the_likelihood_gradient(rng):
-    rbm = random_rbm(5, 3, rng)
+    rbm = two_modes(rng)
     v0, p_v0 = copies_of_one_image()
-    chains = v0.copy()
-    for _ in range(15):
-        sums = cd_k(rbm, v0, 1, rng, chains)
-    gradient = expected_statistics(rbm, p_v0)[0] - expected_statistics(rbm, joint(rbm).sum(1))[0]
-    np.testing.assert_allclose(sums.delta_M / N, gradient, atol=0.005)
+    early, late = (
+        api.fit(v0[:50_000], rbm, persistent=True, maxepoch=n, learning_rate=1e-3)
+        for n in (99, 100)
+    )
+    data, model, cd_1 = (
+        expected_statistics(early, p)[0]
+        for p in (p_v0, joint(early).sum(1), p_v0 @ transition(early))
+    )
+    np.testing.assert_allclose((late.M - early.M) / 1e-3, data - model, atol=0.015)
+    assert np.abs(model - cd_1).max() > 0.05  # So chains that restart would fail.
+
+
+def test_a_reconstruction_is_one_gibbs_step(rng):
+    rbm, (v0, _) = random_rbm(5, 3, rng), copies_of_one_image()
+    _, p_v1, v1 = reconstruct(rbm, v0, rng)
+    for found in (p_v1, v1):
+        np.testing.assert_allclose(found.mean(0), transition(rbm)[IMAGE] @ states(5), atol=0.005)
 
 
 @pytest.mark.parametrize("draw", [sample, sample_precisely])
@@ -65,7 +83,8 @@ def test_each_call_draws_new_numbers(rng):
 
 def test_sigmoid_and_softplus_do_not_overflow():
     x = np.array([-1e30, -800, -3, 0, 3, 800, 1e30])
-    np.testing.assert_allclose(sigmoid(x.copy()), expit(x), atol=1e-15)
+    np.testing.assert_allclose(sigmoid(x), expit(x), atol=1e-15)
+    assert x[2] == -3
     np.testing.assert_allclose(softplus(x), np.logaddexp(0, x))
 
 
@@ -83,6 +102,7 @@ def test_long_chains_sample_the_model_and_clamped_ones_its_conditional(rng):
 
 def test_examples_are_one_of_each_class_and_random(rng):
     labels = np.repeat([5, 1, 3], 100)
-    first, second = (pick_examples(300, labels, rng) for _ in range(2))
-    assert labels[first].tolist() == [1, 3, 5]
+    data = np.column_stack([labels, range(300)])
+    (first, classes), (second, _) = (one_of_each_class(data, labels, (1, 2), rng) for _ in range(2))
+    assert (first[:, 0, 0].tolist(), classes) == ([1, 3, 5], ["1", "3", "5"])
     assert first.tolist() != second.tolist()

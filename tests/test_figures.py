@@ -5,7 +5,10 @@ import numpy as np
 from textbook import random_rbm
 
 from lab_common.figures import plot_sheet, tile, write_png
-from lab_rbm import plots, rbm
+from lab_rbm import rbm
+from lab_rbm.output import plots
+from lab_rica.model import RICA, Whitener
+from lab_rica.output.plots import plot_bases
 
 AWKWARD = "caf\N{LATIN SMALL LETTER E WITH ACUTE} $x^{$ 1"
 
@@ -49,3 +52,18 @@ def test_awkward_paths_work_throughout(call, few, tmp_path):
     run = call(rbm, "--data", data, "--maxepoch", 1, "--out", AWKWARD)
     assert run.status == 0
     assert (run.folder / AWKWARD / "weights.png").exists()
+
+
+def drawn(figure):
+    return figure.axes[0].images[0].get_array()
+
+
+def test_samples_come_from_the_model_and_not_from_their_start(rng):
+    lit = random_rbm(4, 2, rng)._replace(visible_bias=np.full(4, 50, np.float32))
+    sheet = drawn(plots.plot_samples(lit, np.zeros((1, 2, 2), np.float32), [], rng))
+    assert (sheet[:2].max(), sheet[2:].min()) == (0, 1)
+
+
+def test_bases_are_drawn_with_the_whitening_undone():
+    model = RICA(np.ones((1, 4)), Whitener(np.diag([1.0, 2, 4, 8])))
+    assert drawn(plot_bases(model)).tolist() == [[1, 0.5], [0.25, 0.125]]

@@ -8,9 +8,10 @@ from conftest import saved
 
 from lab_common import model_file
 from lab_common.errors import InputError
-from lab_common.run_folder import new_run
-from lab_common.settings import RunSettings
-from lab_rbm import rbm, storage
+from lab_common.running import run_folder
+from lab_common.running.run_folder import new_run
+from lab_common.running.settings import RunSettings
+from lab_rbm import rbm
 
 
 def test_runs_started_at_once_get_different_folders(tmp_path, monkeypatch):
@@ -45,7 +46,7 @@ def test_a_full_disk_keeps_the_last_checkpoint_whole(call, few, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     call(rbm, "--data", few, "--maxepoch", 2, "--out", "two epochs")
-    monkeypatch.setattr(storage, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(run_folder, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(model_file, "savemat", fill_the_disk_at_the_third_save)
     run = call(rbm, "--data", few, "--out", "a")
     assert run.status == 1

@@ -6,9 +6,19 @@ from scipy.special import logsumexp
 from textbook import log_joint, random_rbm, states
 
 from lab_rbm import api
-from lab_rbm.ais import ais_log_z, independent_units, reverse_ais_log_likelihood
-from lab_rbm.likelihood import binarise_for_scoring, exact_log_z, independent_pixels, log_p_star
-from lab_rbm.scores import likelihood_scores
+from lab_rbm.evaluation.ais import (
+    ais_log_z,
+    bootstrap,
+    independent_units,
+    reverse_ais_log_likelihood,
+)
+from lab_rbm.evaluation.likelihood import (
+    binarise_for_scoring,
+    exact_log_z,
+    independent_pixels,
+    log_p_star,
+)
+from lab_rbm.evaluation.scores import likelihood_scores
 from lab_rbm.storage import load_model
 
 
@@ -79,3 +89,25 @@ def test_the_published_model_scores_as_published():
     v = loadmat(shared("reference/mnist_test_binarised.mat"))["data"]
     assert log_p_star(rbm, v).mean() - 451.28 == pytest.approx(-86.35, abs=0.01)
     assert api.log_likelihood(rbm, v, ais_steps=8000) == pytest.approx(-86.35, abs=0.5)
+
+
+def test_too_few_steps_show_as_a_positive_gap(rng):
+    rbm = random_rbm(8, 25, rng, scale=2)
+    v = api.draw_samples(rbm, np.zeros((100, 8)), steps=200) > rng.random((100, 8))
+    reverse = likelihood_scores(rbm, np.full((2, 8), 0.5), v, ais_steps=2, seed=0)["reverse_ais"]
+    assert reverse["gap"] == pytest.approx(
+        reverse["ais_log_likelihood"] - reverse["log_likelihood"]
+    )
+    assert reverse["gap"] > 0.3
+
+
+def test_the_interval_spans_two_standard_errors_each_way(rng):
+    values = rng.standard_normal(400)
+    _, low, high = bootstrap(values, lambda x: x.mean(axis=-1), rng)
+    assert (high - low) / 2 == pytest.approx(1.96 * values.std() / 20, rel=0.1)
+
+
+def test_the_baseline_is_fitted_to_the_training_images(rng):
+    train, test = np.tile([1.0, 1, 0], (99, 1)), np.tile([0.0, 0, 1], (9, 1))
+    scores = likelihood_scores(random_rbm(3, 2, rng), train, test, ais_steps=100, seed=0)
+    assert scores["test_baseline_log_likelihood"] < -10 < -1 < scores["baseline_log_likelihood"]

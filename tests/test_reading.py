@@ -8,17 +8,18 @@ import hdf5storage
 import numpy as np
 import pytest
 from conftest import ROOT, shared
+from conftest import read_images as load
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from scipy.io import loadmat, savemat
 from scipy.sparse import csc_matrix
 
-from lab_common import formats
 from lab_common.errors import InputError
-from lab_common.images import load_images, load_test_images
-from lab_common.layout import as_stack
-from lab_common.settings import DataSettings, HeldOutSettings
+from lab_common.reading import formats
+from lab_common.reading.images import load_images, load_test_images
+from lab_common.reading.layout import as_stack
+from lab_common.running.settings import HeldOutSettings
 
 PIXELS = [f"pixel{i}" for i in range(784)]
 
@@ -26,10 +27,6 @@ PIXELS = [f"pixel{i}" for i in range(784)]
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def load(path, any_range=False, **flags):
-    return load_images(DataSettings(data=str(path), **flags), any_range=any_range)
 
 
 def write(name, content, **options):
@@ -202,7 +199,7 @@ def test_test_images_are_rescaled_as_the_training_images_were():
         test_data=write("b.npy", [[4, 8, 8, 12]] * 3),
         rescale=True,
     )
-    assert load_test_images(settings, load_images(settings)).rows()[0].tolist() == [
+    assert load_test_images(settings, None, load_images(settings, None)).rows()[0].tolist() == [
         0.25,
         0.5,
         0.5,

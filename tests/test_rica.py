@@ -1,6 +1,8 @@
+from functools import partial
+
 import numpy as np
 import pytest
-from conftest import shared
+from conftest import read_images, shared
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.io import loadmat
@@ -9,21 +11,21 @@ from textbook import rica_cost
 from threadpoolctl import threadpool_limits
 
 from lab_common.errors import InputError
-from lab_common.images import load_images
-from lab_common.settings import DataSettings
+from lab_common.lbfgs import lbfgs
 from lab_rica import api
 from lab_rica.check_gradient import TOLERANCE, check_gradient
-from lab_rica.measures import measure
-from lab_rica.model import RICA, fit_preprocessing, random_filters
-from lab_rica.optimise import optimise, rica_objective
-from lab_rica.patches import random_patches
+from lab_rica.model import RICA, random_filters
+from lab_rica.output.measures import measure
+from lab_rica.patches import a_few, random_patches, without_dc
+from lab_rica.run_soft_ica import train, whiten
 from lab_rica.soft_ica_cost import soft_ica_cost
+from lab_rica.variants.costs import vary
 from lab_rica.zca2 import zca2
 
 
 @pytest.fixture
 def raw(few, rng):
-    return random_patches(load_images(DataSettings(data=str(few))), 3000, 6, rng)
+    return random_patches(read_images(few), 3000, 6, rng)
 
 
 @given(
@@ -64,8 +66,8 @@ def test_cost_and_gradient_match_the_starter_code(case):
 @pytest.mark.parametrize("remove_dc", [False, True])
 @pytest.mark.parametrize(("lam", "epsilon"), [(0.05, 0.01), (0, 100), (1, 1e-10), (1e6, 100)])
 def test_the_gradient_check_passes_the_right_gradient(lam, epsilon, remove_dc, raw, rng):
-    patches = fit_preprocessing(raw, 1e-4, remove_dc).apply(raw[:200]).astype(float)
-    objective = rica_objective(patches, lam, epsilon, remove_dc)
+    x, cost = a_few(whiten(raw, 1e-4)[0]), vary(soft_ica_cost, remove_dc)
+    objective = partial(cost, patches=x, lam=lam, epsilon=epsilon)
     assert check_gradient(objective, random_filters(11, 36, rng), rng) < TOLERANCE
 
 
@@ -98,46 +100,45 @@ def test_whitening_survives_eigenvalues_rounded_below_zero(rng):
 
 def test_patches_come_upright_from_every_position(tmp_path, rng):
     np.save(tmp_path / "ramp.npy", np.tile(np.arange(20.0).reshape(4, 5), (2, 1, 1)))
-    images = load_images(DataSettings(data=str(tmp_path / "ramp.npy"), shape="4x5"), any_range=True)
+    images = read_images(tmp_path / "ramp.npy", shape="4x5", any_range=True)
     patches = random_patches(images, 200, 3, rng)
     assert (patches - patches[:, :1] == [0, 1, 2, 5, 6, 7, 10, 11, 12]).all()
     assert set(patches[:, 0]) == {0, 1, 2, 5, 6, 7}
 
 
 def test_prepared_patches_are_unit_length_or_blank(raw):
-    lengths = np.linalg.norm(fit_preprocessing(raw, 1e-4).apply(raw), axis=1)
+    x, whitener = whiten(raw, 1e-4)
+    np.testing.assert_allclose(whitener.apply(raw), x, atol=1e-5)
+    lengths = np.linalg.norm(x, axis=1)
     np.testing.assert_allclose(lengths, raw.any(axis=1), atol=1e-3)
 
 
 def test_costs_fall_and_belong_to_the_filters_of_their_iteration(raw, rng):
-    objective = rica_objective(fit_preprocessing(raw, 1e-4).apply(raw), 0.05, 0.01)
+    objective = partial(soft_ica_cost, patches=whiten(raw, 1e-4)[0], lam=0.05, epsilon=0.01)
     seen = []
-    fit = optimise(
-        objective, random_filters(9, 36, rng), 15, lambda f: seen.append(objective(f.W)[0])
-    )
-    assert fit.costs[1:] == seen
+    fit = lbfgs(objective, random_filters(9, 36, rng), 15, lambda f: seen.append(objective(f.W)[0]))
+    assert fit.costs == seen
     assert (np.diff(fit.costs) < 0).all()
     assert fit.stop_reason == "reached the iteration limit"
 
 
 def test_convergence_and_failure_are_told_apart(raw, rng):
-    objective = rica_objective(fit_preprocessing(raw, 1e-4).apply(raw), 0.05, 0.01)
+    objective = partial(soft_ica_cost, patches=whiten(raw, 1e-4)[0], lam=0.05, epsilon=0.01)
     start = random_filters(4, 36, rng)
-    fit = optimise(objective, start, 5000)
+    fit = lbfgs(objective, start, 5000)
     assert fit.stop_reason.startswith("converged")
-    assert optimise(objective, fit.W, 5000).stop_reason.startswith("converged")
-    uphill = optimise(lambda W: (objective(W)[0], -objective(W)[1]), start, 50)
+    assert lbfgs(objective, fit.W, 5000).stop_reason.startswith("converged")
+    uphill = lbfgs(lambda W: (objective(W)[0], -objective(W)[1]), start, 50)
     assert uphill.stop_reason.startswith("failed")
-    with pytest.raises(InputError, match="lower --lambda"):
-        optimise(lambda W: (np.inf, W), start, 50)
+    with pytest.raises(InputError, match="overflowed"):
+        lbfgs(lambda W: (np.inf, W), start, 50)
 
 
 @pytest.mark.parametrize("lam", [0.05, 0.5, 1])
 def test_no_filter_collapses_to_the_constant_patch(lam, raw, rng):
-    preprocessing = fit_preprocessing(raw, 1e-4, remove_dc=True)
-    patches = preprocessing.apply(raw)
-    fit = optimise(rica_objective(patches, lam, 0.01, True), random_filters(10, 36, rng), 200)
-    W = RICA.from_filters(fit.W, preprocessing).W
+    patches, whitener = whiten(without_dc(raw), 1e-4, remove_dc=True)
+    fit = train(vary(soft_ica_cost, True), random_filters(10, 36, rng), patches, lam, 0.01, 200)
+    W = RICA(fit.W, whitener).with_filters(fit.W).W
     np.testing.assert_allclose(W.sum(axis=1), 0, atol=1e-9)
     assert (patches @ W.T).std(axis=0).min() > 0.05
     assert soft_ica_cost(W, patches, lam, 0.01)[0] == pytest.approx(fit.costs[-1], rel=1e-4)
@@ -177,7 +178,7 @@ def test_laplace_sources_are_unmixed_as_well_as_by_fastica():
         mixing = rng.standard_normal((16, 16))
         mixed = rng.laplace(size=(20_000, 16)) @ mixing.T + 3
         model = api.fit(mixed, 16, seed=seed)
-        ours.append(amari_index(model.W @ model.preprocessing.whitening.T @ mixing))
+        ours.append(amari_index(model.W @ model.whitener.whitening.T @ mixing))
         theirs.append(amari_index(FastICA(random_state=seed).fit(mixed).components_ @ mixing))
     print(f"Amari index: RICA {np.median(ours):.4f}, FastICA {np.median(theirs):.4f}")
     assert np.median(ours) <= np.median(theirs)
@@ -191,3 +192,15 @@ def test_general_data_may_have_any_units_and_constant_columns(rng):
     np.testing.assert_allclose(responses.mean(axis=0), 0, atol=1e-4)
     with pytest.raises(InputError, match="takes 4 columns"):
         model.transform(samples[:, :3])
+
+
+def test_undoing_the_whitening_gives_the_patches_back(raw):
+    whitener = whiten(raw, 1e-4)[1]._replace(normalised=False)
+    np.testing.assert_allclose(whitener.undo(whitener.apply(raw)), raw, atol=1e-4)
+
+
+def test_patches_changed_after_a_fit_are_seen_afresh(rng):
+    W, x = rng.standard_normal((3, 5)), rng.standard_normal((40, 5))
+    train(soft_ica_cost, W, x, 0.1, 0.01, 2)
+    x *= 3
+    assert soft_ica_cost(W, x, 0.1, 0.01)[0] == pytest.approx(rica_cost(W, x, 0.1, 0.01)[0])

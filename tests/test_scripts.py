@@ -4,7 +4,6 @@ import json
 import signal
 import subprocess
 import sys
-import zipfile
 
 import numpy as np
 import pytest
@@ -55,21 +54,6 @@ def test_rica_defaults(tmp_path):
     assert np.sort(model["W"] ** 2)[:, -10:].sum(axis=1).min() > 0.75
 
 
-def test_the_hand_in_runs_with_only_numpy_scipy_and_matplotlib(tmp_path):
-    assert run_python("-m", "lab_common.hand_in", tmp_path / "labs.zip", cwd=ROOT).returncode == 0
-    assert run_python("-m", "lab_common.hand_in", tmp_path / "labs.zip", cwd=ROOT).returncode == 2
-    (tmp_path / "sitecustomize.py").write_text(
-        "import sys\nsys.modules.update(threadpoolctl=None, tqdm=None, pymatreader=None, h5py=None)"
-    )
-    for lab, script in (("lab1", RBM_SCRIPT), ("lab2", RICA_SCRIPT)):
-        with zipfile.ZipFile(tmp_path / "labs.zip") as archive:
-            archive.extractall(tmp_path / lab, [n for n in archive.namelist() if n.startswith(lab)])
-        folder = tmp_path / lab / lab
-        run = run_python(script.name, *QUICK[script], cwd=folder, PYTHONPATH=str(tmp_path))
-        assert (run.returncode, run.stderr) == (0, "")
-        assert list(folder.glob("results/*/model.mat"))
-
-
 def test_the_wheel_installs_both_commands_with_their_data(tmp_path):
     assert (
         run_python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT).returncode
@@ -84,6 +68,8 @@ def test_the_wheel_installs_both_commands_with_their_data(tmp_path):
         [command] = site.glob(f"bin/{name}*")
         run = run_python(command, *QUICK[script], cwd=tmp_path, PYTHONPATH=str(site))
         assert (run.returncode, run.stderr) == (0, "")
+    run = run_python("-m", "lab_common.hand_in", "labs.zip", cwd=tmp_path, PYTHONPATH=str(site))
+    assert (run.returncode, run.stderr) == (0, "")
 
 
 @both_scripts

@@ -5,9 +5,10 @@ from sklearn.linear_model import LogisticRegression
 
 from lab_rica import self_taught
 from lab_rica.check_gradient import TOLERANCE, check_gradient
-from lab_rica.convolution import pooled_features
-from lab_rica.model import RICA, fit_preprocessing, random_filters
-from lab_rica.softmax import fit_softmax, softmax_cost
+from lab_rica.classify.convolution import pooled_features
+from lab_rica.classify.softmax import fit_softmax, softmax_cost
+from lab_rica.model import RICA, random_filters
+from lab_rica.run_soft_ica import whiten
 
 
 def test_softmax_gradient(rng):
@@ -26,7 +27,7 @@ def test_softmax_predicts_as_scikit_learn_does(rng):
 
 
 def test_pooling_matches_a_loop_over_windows(rng):
-    model = RICA(random_filters(2, 9, rng), fit_preprocessing(rng.random((50, 9)), 0.1))
+    model = RICA(random_filters(2, 9, rng), whiten(rng.random((50, 9)), 0.1)[1])
     image = rng.random((6, 8), dtype=np.float32)
     wanted = np.zeros((2, 2, 2, 2))
     for top, left, i, j in np.ndindex(4, 6, 2, 2):

@@ -3,36 +3,46 @@ import pytest
 from textbook import expected_statistics, random_rbm, states, transition
 from threadpoolctl import threadpool_limits
 
-from lab_common.blocks import all_cores
 from lab_common.errors import InputError
 from lab_rbm import api
-from lab_rbm.cd_k import Statistics
-from lab_rbm.model import RBM
-from lab_rbm.rbm import Settings
-from lab_rbm.recipes import complete
-from lab_rbm.scores import got_worse, stuck_units
-from lab_rbm.training import split_batches, train
-from lab_rbm.updates import HIDDEN_BIAS_BOOST, UpdateRule
+from lab_rbm import rbm as lab
+from lab_rbm.evaluation.scores import got_worse, stuck_units
+from lab_rbm.model import RBM, p_hidden
+from lab_rbm.recipes.method import Method, choose_method
+from lab_rbm.recipes.refinements import Rule
+
+# The model never turns a unit on, so a batch of ones gives each visible bias a gradient of 1.
+DARK = RBM(np.zeros((4, 2), np.float32), *(np.full(n, -50, np.float32) for n in (4, 2)))
 
 
-def test_an_epoch_is_one_update_from_freshly_binarised_images(rng):
-    start = random_rbm(5, 3, rng)
+@pytest.mark.parametrize("k", [1, 2])
+@pytest.mark.parametrize("given", [{}, {"batch_size": 100_000}, {"sampled_statistics": True}])
+def test_an_epoch_is_the_expectation_of_cd_k_on_freshly_binarised_images(given, k, rng):
+    start = random_rbm(5, 3, rng, scale=2)
     grey = np.array([0.2, 0.9, 0.5, 0, 1], np.float32)
     p_v0 = np.where(states(5), grey, 1 - grey).prod(axis=1)
-    data, model = (expected_statistics(start, p) for p in (p_v0, p_v0 @ transition(start)))
-    end = api.fit(np.tile(grey, (200_000, 1)), start, maxepoch=1, learning_rate=0.3)
-    for i, rate in enumerate([0.3, 0.3, 0.3 * HIDDEN_BIAS_BOOST]):
-        np.testing.assert_allclose((end[i] - start[i]) / rate, data[i] - model[i], atol=0.005)
+    p_vk = p_v0 @ np.linalg.matrix_power(transition(start), k)
+    data, model = (expected_statistics(start, p) for p in (p_v0, p_vk))
+    end = api.fit(np.tile(grey, (200_000, 1)), start, maxepoch=1, k=k, learning_rate=0.002, **given)
+    rate = 0.002 * (2 if "batch_size" in given else 1)
+    for i in range(3):
+        np.testing.assert_allclose((end[i] - start[i]) / rate, data[i] - model[i], atol=0.006)
+
+
+@pytest.mark.parametrize("given", [{}, {"batch_size": 50}, {"batch_size": 50, "persistent": True}])
+def test_the_total_error_covers_every_image(given):
+    model = api.fit(np.tile([1, 1, 1, 0], (501, 1)), DARK, maxepoch=2, learning_rate=1e-3, **given)
+    assert model.total_errors == pytest.approx([501 * 0.75] * 2)
+
+
+def test_rmsprop_lets_the_rate_fall_as_a_square():
+    end = api.fit(np.ones((9, 4)), DARK, maxepoch=4, rmsprop=True, learning_rate=1.0)
+    np.testing.assert_allclose(end.visible_bias + 50, (16 + 9 + 4 + 1) / 16, rtol=1e-4)
 
 
 def test_uneven_batches_are_scaled_by_their_own_size(rng):
-    # The model never turns a pixel on, so each batch of ones adds exactly the rate to each bias.
-    start = RBM(
-        np.zeros((4, 2), np.float32), np.full(4, -50, np.float32), np.full(2, -50, np.float32)
-    )
-    end = api.fit(np.ones((101, 4)), start, maxepoch=1, batch_size=50, learning_rate=1.0)
+    end = api.fit(np.ones((101, 4)), DARK, maxepoch=1, batch_size=50, learning_rate=1.0)
     np.testing.assert_allclose(end.visible_bias, -47)
-    assert [rows.stop - rows.start for rows in split_batches(101, 50)] == [33, 34, 34]
 
 
 def test_mini_batches_are_shuffled():
@@ -42,12 +52,13 @@ def test_mini_batches_are_shuffled():
 
 
 def test_the_centred_step_is_the_enhanced_gradient(rng):
-    rbm, n = random_rbm(5, 3, rng), 10
-    dM, dv, dh = (part.copy() for part in random_rbm(5, 3, rng))
-    images, mean_h = rng.random((n, 5), dtype=np.float32), rng.random(3, dtype=np.float32)
-    mean_v = images.mean(axis=0)
-    rule = UpdateRule(rbm, images, Settings(centred=True, weight_decay=0.1, learning_rate=1.0), 1)
-    end = rule.apply(rbm, Statistics(n * dM, n * dv, n * dh, n * mean_h, 0.0), n)
+    rbm, v0, vk = random_rbm(5, 3, rng), rng.random((10, 5)), rng.random((4, 5))
+    h0, hk = p_hidden(rbm, v0), p_hidden(rbm, vk)
+    dM, dv, dh = v0.T @ h0 / 10 - vk.T @ hk / 4, v0.mean(0) - vk.mean(0), h0.mean(0) - hk.mean(0)
+    mean_v, mean_h, end = v0.mean(axis=0), h0.mean(axis=0), RBM(*map(np.copy, rbm))
+    rule = Rule(rbm, v0, Method(centred=True, weight_decay=0.1, learning_rate=1.0), 1)
+    weights = np.repeat([1 / 10, -1 / 4], [10, 4])
+    rule.update_in_place(end, np.vstack([v0, vk]) - mean_v, np.vstack([h0, hk]), weights)
     step = dM - np.outer(mean_v, dh) - np.outer(dv, mean_h) - 0.1 * rbm.M
     for new, old, change in zip(
         end, rbm, (step, dv - step @ mean_h, dh - mean_v @ step), strict=True
@@ -69,22 +80,19 @@ def test_the_number_of_threads_changes_nothing(given, digits):
 def test_models_already_yielded_and_the_images_stay_unchanged(rng):
     images = rng.random((30, 5), dtype=np.float32)
     before = images.copy()
-    settings = complete(Settings(recipe="tuned", maxepoch=3), {"maxepoch"}, images)
-    kept = [(rbm.M, rbm.M.copy()) for rbm, _ in train(random_rbm(5, 3, rng), images, settings, rng)]
-    assert len(kept) == 3
+    kept = []
+    method = choose_method({"batch_size": 7, "maxepoch": 3}, images)
+    lab.fit(images, method, rng, watch=lambda model: kept.append((model.M, model.M.copy())))
+    assert len(kept) == 4
     assert all((copy == M).all() for M, copy in kept)
     assert (images == before).all()
 
 
-@all_cores()
 @pytest.mark.parametrize(("nhidden", "error"), [(1, 0.168), (10, 0.14), (100, 0.1), (500, 0.11)])
 def test_the_default_rate_suits_every_size(nhidden, error, digits):
     images = (digits[0] / 255).astype(np.float32)
-    rng, settings = np.random.default_rng(0), complete(Settings(nhidden=nhidden), {}, images)
-    *_, (rbm, total_error) = train(
-        api.fit(images, nhidden=nhidden, maxepoch=0), images, settings, rng
-    )
-    assert total_error / len(images) < error
+    rbm = api.fit(images, nhidden=nhidden)
+    assert rbm.total_errors[-1] / len(images) < error
     assert stuck_units(rbm, images) == (0, 0)
 
 
@@ -129,3 +137,11 @@ def test_harm_is_noticed(nhidden, digits):
 def test_fit_refuses(images, given, message):
     with pytest.raises(InputError, match=message):
         api.fit(images, **given)
+
+
+def test_visible_biases_start_at_the_log_odds_or_at_zero():
+    images = np.arange(1000)[:, None] < [100, 500, 600]
+    assert not api.fit(images, maxepoch=0, zero_biases=True).visible_bias.any()
+    start = api.fit(images, maxepoch=0)
+    np.testing.assert_allclose(start.visible_bias, np.log([1 / 9, 1, 6 / 4]), atol=0.03)
+    assert start.M.std() == pytest.approx(0.1, abs=0.03)

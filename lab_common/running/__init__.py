@@ -1,0 +1,1 @@
+"""What a script needs around its algorithm: flags, a console, a folder and threads."""

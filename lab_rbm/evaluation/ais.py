@@ -1,0 +1,116 @@
+"""Annealed importance sampling, forwards and in reverse, for models too large to enumerate.
+
+Both walk from a base of independent units (beta = 0), whose Z is known, to the model (beta = 1),
+through the RBMs whose parameters are (1 - beta) base + beta model.
+
+Forward AIS (Salakhutdinov and Murray, 2008) tends to underestimate Z, which flatters the model.
+Reverse AIS (Burda, Grosse and Salakhutdinov, 2015) starts at an image and errs the other way.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from lab_common.arrays import Array
+from lab_common.running.blocks import all_cores, map_blocks, row_blocks, split, with_streams
+from lab_rbm.evaluation.likelihood import log_p_star
+from lab_rbm.model import RBM, p_hidden, pixel_log_odds
+from lab_rbm.units import sample_precisely, sigmoid, softplus
+
+LEGS = 100  # Threads meet this many times on the way, for progress reports and Ctrl-C.
+
+
+class Estimate(NamedTuple):
+    """A value with its 95% bootstrap interval, which shows sampling noise but not bias."""
+
+    value: float
+    low: float
+    high: float
+
+
+def independent_units(rbm: RBM, images: Array) -> RBM:
+    """The base: no weights, and every unit on as often as it is for the images (n, nvisible)."""
+    some = images[:: math.ceil(len(images) / 10_000)]
+    return RBM(np.zeros_like(rbm.M), pixel_log_odds(images), pixel_log_odds(p_hidden(rbm, some)))
+
+
+def ais_log_z(
+    rbm: RBM, base: RBM, steps: int, rng: np.random.Generator, on_leg: Callable[[], object]
+) -> Estimate:
+    """Estimate log Z from chains that start as exact samples of the base."""
+    # Small models mix worse and cost less, so they get more chains.
+    chains = int(np.clip(20_000_000 // rbm.M.size, 100, 1500))
+    v = sample_precisely(sigmoid(np.tile(base.visible_bias, (chains, 1))), rng)
+    log_z = _base_log_z(base) + _anneal(rbm, base, v, _betas(steps), rng, on_leg)
+    return bootstrap(log_z, lambda x: np.logaddexp.reduce(x, axis=-1) - np.log(chains), rng)
+
+
+def reverse_ais_log_likelihood(
+    rbm: RBM,
+    base: RBM,
+    v: Array,
+    steps: int,
+    rng: np.random.Generator,
+    on_leg: Callable[[], object],
+) -> Array:
+    """A pessimistic log P(v) for each binary image in v (n, nvisible), from one chain each."""
+    log_weights = _anneal(rbm, base, v.astype(np.float32), _betas(steps)[::-1], rng, on_leg)
+    log_p: Array = log_p_star(rbm, v) - _base_log_z(base) + log_weights
+    return log_p
+
+
+def _betas(steps: int) -> Array:
+    """Crowded towards 1: nine tenths of the variance arises above 0.9, where the modes separate."""
+    return (1 - np.linspace(1, 0, steps + 1) ** 3).astype(np.float32)
+
+
+def _base_log_z(base: RBM) -> float:
+    return float(softplus(np.concatenate(base[1:], dtype=np.float64)).sum())
+
+
+def _anneal(
+    rbm: RBM,
+    base: RBM,
+    v: Array,
+    betas: Array,
+    rng: np.random.Generator,
+    on_leg: Callable[[], object],
+) -> Array:
+    """Move the chains v (n, nvisible) through `betas`, in place. Returns their log weights (n,).
+
+    Each step adds log P*_new(v) - log P*_old(v) to the weight, then takes a Gibbs step at the new
+    beta. That step is written out here because it shares v M with the weight.
+    """
+    log_weights = np.zeros(len(v))
+    visible_gap = rbm.visible_bias - base.visible_bias
+    hidden_gap = rbm.hidden_bias - base.hidden_bias
+
+    def walk(leg: slice, block: tuple[slice, np.random.Generator]) -> None:
+        rows, rng = block
+        for old, new in zip(betas[:-1][leg], betas[1:][leg], strict=True):
+            drive = v[rows] @ rbm.M + hidden_gap
+            to_hidden = base.hidden_bias + new * drive
+            gain = softplus(to_hidden) - softplus(base.hidden_bias + old * drive)
+            log_weights[rows] += (new - old) * (v[rows] @ visible_gap) + gain.sum(axis=1)
+            h = sample_precisely(sigmoid(to_hidden), rng)
+            to_visible = new * h @ rbm.M.T + (base.visible_bias + new * visible_gap)
+            v[rows] = sample_precisely(sigmoid(to_visible), rng)
+
+    rows = row_blocks(len(v), min(250, math.ceil(len(v) / 2)))
+    blocks = with_streams(rows, rng)
+    with all_cores():
+        for leg in split(len(betas) - 1, LEGS):
+            map_blocks(partial(walk, leg), blocks)
+            on_leg()
+    return log_weights
+
+
+def bootstrap(
+    values: Array, statistic: Callable[[Array], Array], rng: np.random.Generator
+) -> Estimate:
+    resampled = statistic(rng.choice(values, (1000, len(values))))
+    low, high = np.percentile(resampled, [2.5, 97.5])
+    return Estimate(float(statistic(values)), float(low), float(high))

@@ -1,0 +1,101 @@
+"""How good a model is: the measures that a run reports."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from lab_common.arrays import Array
+from lab_common.running.blocks import all_cores, map_blocks, row_blocks
+from lab_rbm.evaluation.ais import (
+    ais_log_z,
+    bootstrap,
+    independent_units,
+    reverse_ais_log_likelihood,
+)
+from lab_rbm.evaluation.likelihood import (
+    MAX_EXACT_UNITS,
+    SCORING_SEED,
+    binarise_for_scoring,
+    exact_log_z,
+    independent_pixels,
+    log_p_star,
+)
+from lab_rbm.model import RBM, p_hidden
+from lab_rbm.units import softplus
+
+QUICK_EXACT_UNITS = 16  # Up to here enumeration is quick enough for every run.
+REVERSE_IMAGES = 100
+STUCK = 0.01  # A unit is always off if it never fires with more than this probability.
+
+
+def likelihood_scores(
+    rbm: RBM,
+    images: Array,
+    test_images: Array | None,
+    ais_steps: int,
+    seed: int,
+    on_leg: Callable[[], object] = lambda: None,
+    reverse: bool = True,
+) -> dict[str, Any]:
+    """log Z and mean log-likelihoods in nats, under their names in results.json (docs/files.md)."""
+    rng = np.random.default_rng(seed)
+    base = independent_units(rbm, images)
+    exact = rbm.M.shape[1] <= MAX_EXACT_UNITS
+    scores: dict[str, Any] = {"log_z_method": "exact" if exact else "AIS"}
+    if exact:
+        log_z = exact_log_z(rbm)
+    else:
+        log_z, *scores["log_z_interval"] = ais_log_z(rbm, base, ais_steps, rng, on_leg)
+    scores["log_z"] = log_z
+
+    for prefix, grey in (("", images), ("test_", test_images)):
+        if grey is not None:
+            v = binarise_for_scoring(grey)
+            scores[f"{prefix}log_likelihood"] = float(log_p_star(rbm, v).mean()) - log_z
+            scores[f"{prefix}baseline_log_likelihood"] = independent_pixels(base.visible_bias, v)
+
+    if reverse and not exact:
+        # From the set scored last, and the same images for every model.
+        v = v[np.random.default_rng(SCORING_SEED).permutation(len(v))[:REVERSE_IMAGES]]
+        forwards = log_p_star(rbm, v) - log_z
+        backwards = reverse_ais_log_likelihood(rbm, base, v, ais_steps, rng, on_leg)
+        gap, *interval = bootstrap(forwards - backwards, lambda x: x.mean(axis=-1), rng)
+        scores["reverse_ais"] = {
+            "images": len(v),
+            "log_likelihood": float(backwards.mean()),
+            "ais_log_likelihood": float(forwards.mean()),
+            "gap": gap,
+            "gap_interval": interval,
+        }
+    return scores
+
+
+def stuck_units(rbm: RBM, images: Array) -> tuple[int, int]:
+    """How many hidden units are on for every image, and how many are off for every image."""
+
+    def extremes(rows: slice) -> Array:
+        p_h = p_hidden(rbm, images[rows])
+        return np.array([p_h.min(axis=0), p_h.max(axis=0)])
+
+    with all_cores():
+        ends = np.concatenate(map_blocks(extremes, row_blocks(len(images), 1000)))
+    return int(np.sum(ends.min(axis=0) > 1 - STUCK)), int(np.sum(ends.max(axis=0) < STUCK))
+
+
+def got_worse(start: RBM, end: RBM, images: Array) -> bool:
+    """Whether training did harm, by more than the 1% that noise can explain.
+
+    Total error cannot tell: a model that turns every pixel off has a low one. Small models are
+    judged by likelihood, and others by the log-probability that a reconstruction gives its input.
+    """
+    v = binarise_for_scoring(images[:: math.ceil(len(images) / 1000)]).astype(np.float32)
+
+    def quality(rbm: RBM) -> float:
+        if rbm.M.shape[1] <= QUICK_EXACT_UNITS:
+            return float(log_p_star(rbm, v).mean()) - exact_log_z(rbm)
+        activation = p_hidden(rbm, v) @ rbm.M.T + rbm.visible_bias
+        return -float(softplus((1 - 2 * v) * activation).sum(axis=1).mean())
+
+    return not quality(end) >= 1.01 * quality(start)

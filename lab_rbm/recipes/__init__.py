@@ -1,0 +1,1 @@
+"""Ways to train that go beyond the handout, and the choice between them."""

@@ -1,0 +1,46 @@
+"""Features of whole images: every filter's response at every position, pooled."""
+
+import math
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from lab_common.arrays import Array
+from lab_common.running.blocks import all_cores, map_blocks, row_blocks
+from lab_rica.model import RICA
+
+BLOCK_PATCHES = 3000  # Their responses stay in a core's cache.
+
+
+def pooled_features(model: RICA, images: Array, regions: int) -> Array:
+    """(n, height, width) -> (n, regions * regions * 2 * features), float32.
+
+    Positive and negative responses are pooled apart, each by root sum of squares over a grid of
+    regions. A further square root stops the strongest responses from dominating.
+    """
+    side = math.isqrt(model.W.shape[1])
+    windows = sliding_window_view(images, (side, side), axis=(1, 2))
+    n, down, across = windows.shape[:3]
+    pool = np.kron(_spans(down, regions), _spans(across, regions))
+    W = model.W.astype(np.float32)
+    whitener = model.whitener._replace(whitening=model.whitener.whitening.astype(np.float32))
+    features = np.empty((n, len(pool), 2, len(W)), np.float32)
+
+    def fill(rows: slice) -> None:
+        z = whitener.apply(windows[rows].reshape(-1, side * side)) @ W.T
+        z = z.reshape(-1, down * across, len(W))
+        positive = np.maximum(z, 0)
+        features[rows, :, 0] = pool @ np.square(positive)
+        features[rows, :, 1] = pool @ np.square(positive - z)
+
+    with all_cores():
+        map_blocks(fill, row_blocks(n, max(1, BLOCK_PATCHES // (down * across))))
+    return np.sqrt(np.sqrt(features, out=features), out=features).reshape(n, -1)
+
+
+def _spans(positions: int, regions: int) -> Array:
+    """Overlapping bell-shaped weights, (regions, positions), so small shifts change little."""
+    spacing = positions / regions
+    centres = (np.arange(regions) + 0.5) * spacing - 0.5
+    distance = (np.arange(positions) - centres[:, None]) / (spacing / 2)
+    return np.exp(-(distance**2) / 2).astype(np.float32)

@@ -1,0 +1,71 @@
+"""What a run of run_soft_ica.py prints and records."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lab_common.arrays import Array
+from lab_common.errors import InputError
+from lab_common.lbfgs import Fit
+from lab_common.reading.images import Images
+from lab_common.running.console import progress, say, say_settings
+from lab_common.running.run_folder import Run
+from lab_rica.check_gradient import TOLERANCE
+from lab_rica.model import RICA
+from lab_rica.output.measures import TWIN_COSINE, measure
+from lab_rica.storage import save_model
+
+
+class TrainingLog:
+    """Shows the progress of L-BFGS and keeps its latest fit, saved now and then."""
+
+    def __init__(self, run: Run, images: Images, start: RICA, patches: int) -> None:
+        self.run, self.patches, self.fit = run, patches, Fit(start.W, [])
+        settings = run.results["settings"]
+        self.start = start._replace(pixel_format=images.pixel_format, settings=settings)
+        say(f"Read {images.description}")
+        say_settings(settings)
+
+    def require_right_gradient(self, error: float) -> None:
+        if not error < TOLERANCE:
+            raise InputError(
+                f"the gradient check failed: relative error {error:.1e}, where a right gradient of "
+                f"soft_ica_cost is below {TOLERANCE:g}"
+            )
+        say(f"Gradient check passed: relative error {error:.1e}")
+        self.run.save_results(gradient_error=error)
+
+    @contextmanager
+    def progress(self, maxiter: int) -> Iterator[None]:
+        with progress(maxiter, "iteration") as self.advance:
+            yield
+
+    def watch(self, fit: Fit) -> None:
+        self.fit = fit
+        if self.run.checkpoint_is_due():
+            self.save()
+        if len(fit.costs) > 1:
+            self.advance(f"cost per patch {fit.costs[-1] / self.patches:.5f}")
+
+    def save(self) -> tuple[RICA, list[float]]:
+        W, costs, stop_reason = self.fit
+        if not costs:
+            raise KeyboardInterrupt  # It came before there was anything to keep.
+        save_model(self.run.folder / "model.mat", model := self.start.with_filters(W))
+        self.run.save_results(
+            stop_reason=stop_reason,
+            cost_per_patch=costs[-1] / self.patches,
+            initial_cost=costs[0],
+            cost=costs[1:],
+        )
+        return model, costs
+
+    def summarise(self, model: RICA, x: Array) -> None:
+        first, last = (self.fit.costs[i] / len(x) for i in (0, -1))
+        self.run.save_results(**(measures := measure(model.W, x)))
+        say(f"Stopped after {len(self.fit.costs) - 1} iterations: {self.fit.stop_reason}")
+        say(f"Cost per patch: {first:.5f} at the start, {last:.5f} at the end")
+        say(
+            "Reconstruction error {reconstruction_error:.3f}, sparsity {sparsity:.3f}, "
+            "largest cosine between filters {largest_cosine:.3f}".format(**measures)
+        )
+        say(f"Twins: {measures['twins']} of {len(model.W)} filters (|cosine| above {TWIN_COSINE})")

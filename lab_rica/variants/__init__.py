@@ -1,0 +1,1 @@
+"""RICA beyond the handout. The default run enters none of it."""
