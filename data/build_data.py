@@ -14,13 +14,13 @@ if __name__ == "__main__":
     sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
 
 from lab_common.arrays import Array
-from lab_common.reading.formats import read_idx
+from lab_common.reading.formats import read_arrays
 
 
 def read_split(folder: Path, prefix: str) -> tuple[Array, Array]:
     """Images (n, 784), pixels row by row, and their one-of-10 targets (n, 10), both uint8."""
-    images = read_idx(folder / f"{prefix}-images-idx3-ubyte.gz")
-    labels = read_idx(folder / f"{prefix}-labels-idx1-ubyte.gz")
+    images = read_arrays(folder / f"{prefix}-images-idx3-ubyte.gz")["array"]
+    labels = read_arrays(folder / f"{prefix}-labels-idx1-ubyte.gz")["array"]
     return images.reshape(len(images), -1), np.eye(10, dtype=np.uint8)[labels]
 
 

@@ -1,5 +1,6 @@
 """The array type of every signature. Docstrings give the shapes; samples are always rows."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,10 @@ Array = NDArray[Any]
 
 def as_samples(values: ArrayLike, columns: int | None = None) -> Array:
     """What a Python caller gave, as a finite, real (samples, columns) array."""
-    samples = np.asarray(values)
+    samples = np.asarray(values.toarray() if hasattr(values, "toarray") else values)  # If sparse.
+    if samples.dtype == object:  # As from a DataFrame whose columns differ in type.
+        with suppress(TypeError, ValueError):
+            samples = samples.astype(np.float64)
     if samples.ndim != 2 or samples.size == 0 or samples.dtype.kind not in "buif":
         raise InputError(
             f"expected real numbers with one sample per row, not {samples.dtype} {samples.shape}"

@@ -61,9 +61,11 @@ def draw_tiles(axes: Axes, images: Array, columns: int, signed: bool = False) ->
     )
 
 
-def plot_sheet(images: Array, title: str, quantity: str) -> Figure:
+def plot_sheet(images: Array, title: str, item: str, quantity: str) -> Figure:
     """All the signed images (n, height, width) on one sheet, numbered row by row."""
     n, height, width = images.shape
+    if height == 1:
+        return _plot_vectors({item: over_largest(images)[0]}, title, f"{quantity} / row's largest")
     columns = next((c for c in (5, 10) if n <= c * c), math.ceil(math.sqrt(n)))
     columns = min(n, columns)
     rows = math.ceil(n / columns)
@@ -74,7 +76,7 @@ def plot_sheet(images: Array, title: str, quantity: str) -> Figure:
     image = draw_tiles(axes, over_largest(images)[0], columns, signed=True)
     labelled = np.arange(0, rows, math.ceil(rows / 25))
     axes.set_yticks((labelled + 0.5) * (height + 1), labelled * columns + 1)
-    axes.set_ylabel(f"numbered along the rows, {columns} to a row")
+    axes.set_ylabel(item)
     figure.colorbar(image, label=f"{quantity} / tile's largest", ticks=[-1, 0, 1], shrink=0.8)
     return figure
 
@@ -84,6 +86,8 @@ def plot_rows(
 ) -> Figure:
     """Versions of the same images (n, height, width), one version to a row, in bands of 20."""
     n, height, width = next(iter(rows.values())).shape
+    if height == 1:
+        return _plot_vectors(rows, title, None)
     bands = split(n, math.ceil(n / 20))
     across = min(0.75, 12 * len(bands) / n)
     down = float(np.clip(across * height / width, 0.4, 1.2))
@@ -103,6 +107,26 @@ def plot_rows(
             axes.set_xlabel("class")
         if signed:
             figure.colorbar(image, label="relative value", ticks=[-1, 0, 1])
+    return figure
+
+
+def _plot_vectors(panels: dict[str, Array], title: str, signed_quantity: str | None) -> Figure:
+    """Vectors (n, 1, length) are no pictures: each set is a matrix with a vector to a row."""
+    n, _, length = next(iter(panels.values())).shape
+    figure = new_figure(10, 1.2 + len(panels) * float(np.clip(n / 12, 1.2, 6)), title)
+    colours, low = (SIGNED, -1) if signed_quantity else (GREY, 0)
+    column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+    for axes, (name, vectors) in zip(column, panels.items(), strict=True):
+        extent = (0.5, length + 0.5, n + 0.5, 0.5)
+        smoothing = "nearest" if length < 800 and n < 600 else "antialiased"
+        image = axes.imshow(
+            vectors[:, 0], colours, aspect="auto", extent=extent, interpolation=smoothing
+        )
+        image.set_clim(low, 1)
+        axes.set_ylabel(name, rotation=0, ha="right", va="center")
+        axes.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    axes.set_xlabel("position in the vector")
+    figure.colorbar(image, ax=column.tolist(), label=signed_quantity or "value", ticks=[low, 0, 1])
     return figure
 
 

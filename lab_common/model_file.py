@@ -9,7 +9,7 @@ from scipy.io import savemat
 
 from lab_common.arrays import Array
 from lab_common.errors import InputError
-from lab_common.reading.formats import read_mat, reading
+from lab_common.reading.formats import read_arrays
 from lab_common.running.run_folder import whole_file
 
 MODEL_FORMAT = 1
@@ -23,10 +23,9 @@ def write_model(path: Path, variables: dict[str, Any]) -> None:
 
 
 def read_model(path: str | Path, needs: tuple[str, ...]) -> dict[str, Array]:
-    """The numeric variables of a model file, or of the model.mat in a run's folder."""
+    """The variables of a model file, or of the model.mat in a run's folder."""
     path = Path(path) / "model.mat" if Path(path).is_dir() else Path(path)
-    with reading(path, "a MATLAB file"):
-        variables = read_mat(path)
+    variables = {n: a for n, a in read_arrays(path).items() if a.dtype.kind != "O"}
     if np.any(variables.get("format_version", MODEL_FORMAT) > np.array(MODEL_FORMAT)):
         raise InputError(f"{path} was saved by a newer release of these labs: update them")
     if missing := [name for name in needs if name not in variables]:

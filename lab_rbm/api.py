@@ -1,4 +1,7 @@
-"""The lab from Python: the script's own code, on arrays (n, nvisible) with values in [0, 1]."""
+"""The lab from Python: the script's own code, on arrays (n, nvisible) with values in [0, 1].
+
+A model from load_model also takes images as its training file stored them.
+"""
 
 from typing import Any
 
@@ -6,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lab_common.arrays import Array, as_samples
-from lab_common.errors import InputError
+from lab_common.errors import InputError, naming_keywords
+from lab_common.reading.pixel_format import PixelFormat, transpose_each
 from lab_common.running.blocks import all_cores, map_blocks, row_blocks
 from lab_rbm import rbm as lab
 from lab_rbm.evaluation.generate import CHAIN_STEPS, run_chains
@@ -15,7 +19,10 @@ from lab_rbm.model import RBM, p_hidden
 from lab_rbm.recipes.method import Method, choose_method
 from lab_rbm.trained import Model
 
+Seed = int | np.random.Generator | None
 
+
+@naming_keywords()
 def fit(images: ArrayLike, start: RBM | None = None, seed: int = 0, **given: Any) -> Model:
     """Train a model, from `start` if given. The keywords are the training settings of rbm.py."""
     lab.Settings(seed=seed, **given)
@@ -23,7 +30,9 @@ def fit(images: ArrayLike, start: RBM | None = None, seed: int = 0, **given: Any
         raise InputError(f"{unused[0]} is a setting of the script, not of fit")
     data = _pixels(images, start)
     with all_cores():
-        return lab.fit(data, choose_method(given, data, start), np.random.default_rng(seed), start)
+        model = lab.fit(data, choose_method(given, data, start), np.random.default_rng(seed), start)
+    model.pixel_format = _format(start)
+    return model
 
 
 def hidden_features(rbm: RBM, images: ArrayLike) -> Array:
@@ -34,9 +43,11 @@ def hidden_features(rbm: RBM, images: ArrayLike) -> Array:
         return np.concatenate(map_blocks(lambda rows: p_hidden(rbm, pixels[rows]), blocks))
 
 
-def draw_samples(rbm: RBM, start: ArrayLike, steps: int = CHAIN_STEPS, seed: int = 0) -> Array:
+def draw_samples(rbm: RBM, start: ArrayLike, steps: int = CHAIN_STEPS, seed: Seed = None) -> Array:
     """Pixel probabilities at the end of one Gibbs chain from each row of `start`."""
-    return run_chains(rbm, _pixels(start, rbm), np.random.default_rng(seed), steps)
+    p_v = run_chains(rbm, _pixels(start, rbm), np.random.default_rng(seed), steps)
+    stored = _format(rbm)
+    return transpose_each(p_v, stored.shape) if stored.transposed and stored.shape else p_v
 
 
 def log_likelihood(
@@ -48,8 +59,13 @@ def log_likelihood(
 
 
 def _pixels(images: ArrayLike, rbm: RBM | None) -> Array:
-    pixels = as_samples(images, len(rbm.M) if rbm else None)
+    stored = _format(rbm)
+    pixels = stored.prepare(as_samples(images, len(rbm.M) if rbm else None), stored.shape)
     low, high = pixels.min(), pixels.max()
     if low < 0 or high > 1:
         raise InputError(f"binary units need values in [0, 1], not {low} to {high}: scale them")
     return np.ascontiguousarray(pixels, dtype=np.float32)
+
+
+def _format(rbm: RBM | None) -> PixelFormat:
+    return rbm.pixel_format if isinstance(rbm, Model) else PixelFormat()

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from lab_common.arrays import Array
 from lab_common.errors import InputError
-from lab_common.reading.images import PixelFormat, bundled, load_images, load_test_images
+from lab_common.reading.images import bundled, load_held_out, load_images
 from lab_common.reading.layout import size_text
+from lab_common.reading.pixel_format import PixelFormat
 from lab_common.running.settings import HeldOutSettings
 from lab_rbm.storage import load_model
 from lab_rbm.trained import Model
@@ -37,8 +38,7 @@ def load_inputs(files: HeldOutSettings, model: str | None, binarise: str | None)
     thresholded = binarise == "threshold" if binarise else bool(like and like.thresholded)
     pixel_format = images.pixel_format._replace(thresholded=thresholded)
     test, descriptions = None, [images.description]
-    if files.test_data is not None:
-        test_images = load_test_images(files, DIGITS, images)
+    if test_images := load_held_out(files, "test", DIGITS, images):
         test = test_images.rows(thresholded)
         descriptions.append(f"test data {test_images.description}")
     return Inputs(images.rows(thresholded), images.labels, pixel_format, test, start, descriptions)

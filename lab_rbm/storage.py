@@ -6,15 +6,15 @@ import numpy as np
 
 from lab_common.errors import InputError
 from lab_common.model_file import read_model, write_model
-from lab_common.reading.images import PixelFormat
 from lab_common.reading.layout import size_text
+from lab_common.reading.pixel_format import PixelFormat
 from lab_rbm.model import RBM
 from lab_rbm.trained import Model
 
 
 def save_model(path: str | Path, model: RBM) -> None:
     variables = model._asdict()
-    if isinstance(model, Model) and model.pixel_format:
+    if isinstance(model, Model):
         variables |= model.pixel_format.variables()
     write_model(Path(path), variables)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lab_common.errors import InputError
-from lab_common.reading.images import PixelFormat
+from lab_common.reading.pixel_format import PixelFormat
 from lab_rbm.model import RBM
 from lab_rbm.recipes.method import Method
 
@@ -16,7 +16,7 @@ class Model(RBM):
     """What `fit` and `load_model` return. It serves wherever an RBM does."""
 
     method: Method | None = None
-    pixel_format: PixelFormat | None = None
+    pixel_format = PixelFormat()
     total_errors: list[float]
 
     @property

@@ -45,7 +45,7 @@ def _cheap_uniform(n: int, units: int, rng: np.random.Generator) -> Array:
       1 - u. Each image on its own is sampled as usual, so no sum over images is biased.
     """
     half = (n + 1) // 2
-    draws = rng.bit_generator.random_raw((half * units + 3) // 4)
+    draws = rng.integers(2**64, size=(half * units + 3) // 4, dtype=np.uint64)
     bits = draws.view(np.uint16)[: half * units].reshape(half, units)
     uniform = np.empty((n, units), np.float32)
     uniform[:half] = bits

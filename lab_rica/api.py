@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lab_common.arrays import as_samples
-from lab_common.errors import InputError
+from lab_common.errors import InputError, naming_keywords
 from lab_rica.model import RICA, Whitener, random_filters
 from lab_rica.run_soft_ica import Settings, train
 from lab_rica.soft_ica_cost import soft_ica_cost
 from lab_rica.zca2 import zca2
 
 
+@naming_keywords(**{"lambda": "lam"})
 def fit(
     samples: ArrayLike,
     features: int,

@@ -32,6 +32,8 @@ def load_inputs(
         return load_images(files, MNIST, any_range=True), None, {}
     model = load_model(given["from_"])
     stored = {n: model.settings[n.rstrip("_")] for n in HANDOUT if n.rstrip("_") in model.settings}
+    if stored["patch_width"] ** 2 != (pixels := len(model.whitener.whitening)):
+        raise InputError(f"the model takes rows of {pixels} values, which are not square patches")
     for name in ("features", "patch_width"):
         if given.get(name, stored[name]) != stored[name]:
             raise InputError(f"{flag(name)} is {given[name]}, but the model has {stored[name]}")

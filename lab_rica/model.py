@@ -1,5 +1,6 @@
 """A RICA model: how samples are whitened, and the filters that then act on them."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lab_common.arrays import Array, as_samples
-from lab_common.reading.images import PixelFormat
+from lab_common.reading.pixel_format import PixelFormat
 from lab_common.running.blocks import all_cores, map_blocks, row_blocks
 from lab_rica.patches import unit_length, without_dc
 
@@ -40,7 +41,7 @@ class Whitener(NamedTuple):
 class RICA(NamedTuple):
     W: Array  # (features, pixels), unit rows
     whitener: Whitener
-    pixel_format: PixelFormat | None = None
+    pixel_format: PixelFormat = PixelFormat()
     settings: Mapping[str, Any] = {}  # Those that it was learned with, as in results.json.
 
     def with_filters(self, W: Array) -> "RICA":
@@ -49,7 +50,10 @@ class RICA(NamedTuple):
 
     def transform(self, samples: ArrayLike) -> Array:
         """The responses W x. (n, pixels) -> (n, features)."""
-        responses: Array = self.whitener.apply(as_samples(samples, self.W.shape[1])) @ self.W.T
+        pixels = len(self.whitener.whitening)
+        patch = (math.isqrt(pixels),) * 2
+        raw = self.pixel_format.prepare(as_samples(samples, pixels), patch, any_range=True)
+        responses: Array = self.whitener.apply(raw) @ self.W.T
         return responses
 
 

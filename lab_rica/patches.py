@@ -21,6 +21,7 @@ def random_patches(
     if width > (side := min(min(stack.shape[1:]) for stack in images.stacks)):
         raise InputError(
             f"--patch-width {width} is wider than the images, whose shortest side is {side}"
+            + " (if the rows are images, add --shape)" * (side == 1)
         )
     sizes = np.array([len(stack) for stack in images.stacks])
     patches = np.empty((count, width * width), np.float32)

@@ -1,7 +1,8 @@
 """Self-taught learning: do filters learned without labels help a classifier that has few?
 
 Filters come from the first five sixths of the training images (50,000 of MNIST's) and labels from
-the rest. The controls are raw pixels, and random filters with the same whitening and pooling.
+the rest; images that are sorted by class are mixed first. The controls are raw pixels, and random
+filters with the same whitening and pooling.
 """
 
 import sys
@@ -17,7 +18,7 @@ if not __package__:
 from lab_common.arrays import Array
 from lab_common.comparison import markdown_table
 from lab_common.errors import InputError
-from lab_common.reading.images import Images, bundled, load_images, load_test_images
+from lab_common.reading.images import Images, bundled, load_held_out, load_images
 from lab_common.running.console import progress, say, say_settings, script
 from lab_common.running.run_folder import new_run
 from lab_common.running.settings import ABOVE_ZERO, HeldOutSettings, read_flags, setting
@@ -83,14 +84,11 @@ def main(argv: Sequence[str] | None = None) -> None:
                     chosen = order[:count]
                     classifier = fit_softmax(x[chosen], labelled.labels[chosen], settings.penalty)
                     curve.append(float(np.mean(classifier.predict(test_x) == test.labels)))
+                    run.save_results(label_counts=counts, accuracy_by_label_count=curves)
                     advance(f"{method}, {count:,} labels: {curve[-1]:.2%}")
 
         done = {method: curve for method, curve in curves.items() if len(curve) == len(counts)}
-        run.save_results(
-            accuracy={method: curve[-1] for method, curve in done.items()},
-            label_counts=counts,
-            accuracy_by_label_count=curves,
-        )
+        run.save_results(accuracy={method: curve[-1] for method, curve in done.items()})
         rows = [{"labels": n, **{m: done[m][i] for m in done}} for i, n in enumerate(counts)]
         say(markdown_table(rows, {"labels": ("labels", ","), **{m: (m, ".2%") for m in done}}))
         run.save_figures(
@@ -108,32 +106,51 @@ def load_parts(settings: Settings) -> tuple[Images, Images, Images]:
             f"{features:,} pixels or features per image is past the limit of {MAX_FEATURES:,}: "
             "lower --features or --regions, or use smaller images"
         )
-    if settings.data and not (settings.test_data or settings.validate):
+    if settings.data and not (settings.test_data or settings.test_variable or settings.validate):
         raise InputError("with --data, add --test-data or --validate")
+    if images.labels is None:
+        raise InputError("the training images need labels: see --labels")
+    labels, order = images.labels, well_mixed_order(images.labels)
     sixth = len(images.stacks[0]) // 6
     if sixth < (settings.labelled or 2):
         raise InputError(f"only {sixth:,} images, the last sixth, can be --labelled")
 
     def part(start: int, stop: int | None) -> Images:
-        labels = None if images.labels is None else images.labels[start:stop]
-        return replace(images, stacks=[images.stacks[0][start:stop]], labels=labels)
+        rows = order[start:stop]
+        return replace(images, stacks=[images.stacks[0][rows]], labels=labels[rows])
 
-    labelled = part(-sixth, None)
+    test: Images | None
     if settings.validate:
         unlabelled, test = part(0, -2 * sixth), part(-2 * sixth, -sixth)
     else:
-        test = load_test_images(settings, bundled("digitRBM.mat", __file__), images, any_range=True)
-        unlabelled = part(0, -sixth)
-    if labelled.labels is None or test.labels is None:
+        digits = replace(settings, test_data=str(bundled("digitRBM.mat", __file__)))
+        named = settings if settings.test_data or settings.test_variable else digits
+        unlabelled, test = part(0, -sixth), load_held_out(named, "test", MNIST, images, True)
+    if test is None or test.labels is None:
+        raise InputError("the test images need labels: see --test-labels")
+    # As words, because a class folder is named "7" where an array's label is the number 7.
+    labels, scored = labels.astype(str), test.labels.astype(str)
+    if unseen := set(scored.tolist()) - set(labels[order[-sixth:]].tolist()):
         raise InputError(
-            "the training and test images both need labels: see --labels and --test-labels"
+            f"class {min(unseen)} is scored but is not among the labelled images: "
+            "give it more training images, and name the classes alike in both sets"
         )
-    if unseen := set(test.labels.tolist()) - set(labelled.labels.tolist()):
-        raise InputError(
-            f"class {min(unseen)} is scored but is not in the last sixth of the training images: "
-            "shuffle them, and number the classes alike in both sets"
-        )
-    return unlabelled, labelled, test
+    return unlabelled, part(-sixth, None), replace(test, labels=scored)
+
+
+def well_mixed_order(labels: Array) -> Array:
+    """The order as it is or, if classes come in runs, with each spread evenly through the whole."""
+    _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    changes, by_chance = (
+        np.mean(classes[1:] != classes[:-1]),
+        1 - np.sum((sizes / len(labels)) ** 2),
+    )
+    if changes > 0.75 * by_chance:
+        return np.arange(len(labels))
+    place = np.empty(len(labels))
+    for label, size in enumerate(sizes):
+        place[classes == label] = np.arange(1, size + 1) / size
+    return np.argsort(place, kind="stable")
 
 
 def class_balanced_order(labels: Array, rng: np.random.Generator) -> Array:

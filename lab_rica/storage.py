@@ -8,8 +8,8 @@ import numpy as np
 
 from lab_common.errors import InputError
 from lab_common.model_file import read_model, write_model
-from lab_common.reading.images import PixelFormat
 from lab_common.reading.layout import size_text
+from lab_common.reading.pixel_format import PixelFormat
 from lab_rica.model import RICA, Whitener
 from lab_rica.patches import PATCH_NORM_EPSILON
 
@@ -23,7 +23,7 @@ def save_model(path: str | Path, model: RICA) -> None:
         "patch_norm_epsilon": PATCH_NORM_EPSILON,
         **{name: model.settings[name] for name in STORED_SETTINGS if name in model.settings},
         **model.whitener._asdict(),
-        **(model.pixel_format.variables() if model.pixel_format else {}),
+        **model.pixel_format.variables(),
     }
     write_model(Path(path), variables)
 
@@ -31,13 +31,13 @@ def save_model(path: str | Path, model: RICA) -> None:
 def load_model(path: str | Path) -> RICA:
     variables = read_model(path, needs=("W",))
     W = np.array(variables["W"], np.float64, order="C", ndmin=2)
-    width = math.isqrt(W.shape[-1])
-    if W.ndim != 2 or width**2 != W.shape[1]:
-        raise InputError(f"{path}: W is {size_text(W.shape)}, so its rows are not square patches")
-    settings: dict[str, Any] = {"features": len(W), "patch_width": width}
-    settings |= {n: kind(variables[n]) for n, kind in STORED_SETTINGS.items() if n in variables}
-    whitening = variables.get("whitening", np.eye(width**2))
-    if whitening.shape != (width**2, width**2):
+    whitening = np.array(variables.get("whitening", np.eye(W.shape[-1])), order="C", ndmin=2)
+    if np.size(mean := variables.get("mean", 0.0)) == whitening.size:  # Reading dropped an axis.
+        whitening, W = whitening.reshape(-1, 1), W.reshape(-1, 1)
+    if whitening.shape[1:] != W.shape[1:]:
         raise InputError(f"{path}: whitening is {size_text(whitening.shape)}, which does not fit W")
-    whitener = Whitener(whitening, settings.get("remove_dc", False))
+    settings: dict[str, Any] = {"features": len(W), "patch_width": math.isqrt(len(whitening))}
+    settings |= {n: kind(variables[n]) for n, kind in STORED_SETTINGS.items() if n in variables}
+    normalised = bool(variables.get("normalised", True))
+    whitener = Whitener(whitening, settings.get("remove_dc", False), normalised, mean)
     return RICA(W, whitener, PixelFormat.from_variables(variables), settings)

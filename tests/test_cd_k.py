@@ -76,6 +76,12 @@ def test_samples_have_the_right_means_and_no_correlation_within_a_row(draw, rng)
         np.testing.assert_allclose(np.corrcoef(half[:, 2:5].T), np.eye(3), atol=0.015)
 
 
+def test_a_generator_of_32_bits_is_as_fair():
+    p = np.full((1000, 8), 0.3, np.float32)
+    v = sample(p, np.random.Generator(np.random.MT19937(0)))
+    np.testing.assert_allclose(v[:500].mean(axis=0), 0.3, atol=0.07)
+
+
 def test_each_call_draws_new_numbers(rng):
     p = np.full((1, 999), 0.5, np.float32)
     assert 0.4 < np.mean(sample(p, rng) != sample(p, rng)) < 0.6

@@ -21,8 +21,10 @@ def test_tiles_are_upright_and_in_reading_order():
 
 
 def test_signed_weights_are_centred_on_zero_and_not_clipped():
-    image = plot_sheet(np.array([[[-8.0, -4, 0, 2]]]), "title", "weight").axes[0].images[0]
-    assert image.norm(image.get_array()).tolist() == [[0, 0.25, 0.5, 0.625]]
+    image = (
+        plot_sheet(np.array([[[-8.0, -4], [0, 2]]]), "title", "unit", "weight").axes[0].images[0]
+    )
+    assert image.norm(image.get_array()).tolist() == [[0, 0.25], [0.5, 0.625]]
 
 
 def test_each_unit_picture_shows_its_own_weights_upright(rng):

@@ -1,6 +1,9 @@
 """Nothing that a run has saved is overwritten, half-written or lost."""
 
 import errno
+import itertools
+import json
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,10 +11,14 @@ from conftest import saved
 
 from lab_common import model_file
 from lab_common.errors import InputError
+from lab_common.reading import formats
 from lab_common.running import run_folder
 from lab_common.running.run_folder import new_run
 from lab_common.running.settings import RunSettings
+from lab_rbm import compare as rbm_compare
 from lab_rbm import rbm
+from lab_rica import compare as rica_compare
+from lab_rica import run_soft_ica, self_taught
 
 
 def test_runs_started_at_once_get_different_folders(tmp_path, monkeypatch):
@@ -58,3 +65,48 @@ def test_a_full_disk_keeps_the_last_checkpoint_whole(call, few, monkeypatch):
     )
     assert results["total_error"] == wanted["total_error"]
     assert (model["M"] == wanted_model["M"]).all()
+
+
+def die_at_call(number, function):
+    calls = itertools.count(1)
+
+    def dying(*args, **kwargs):
+        if next(calls) == number:
+            raise MemoryError
+        return function(*args, **kwargs)
+
+    return dying
+
+
+@pytest.mark.parametrize(
+    ("script", "step", "number", "kept"),
+    [
+        (run_soft_ica, "soft_ica_cost", 40, "cost"),
+        (rbm_compare, "run_experiment", 3, "experiments"),
+        (rica_compare, "run_experiment", 2, "experiments"),
+        (self_taught, "fit_softmax", 2, "accuracy_by_label_count"),
+    ],
+)
+def test_a_run_that_dies_keeps_what_it_had_finished(
+    script, step, number, kept, call, few, monkeypatch
+):
+    monkeypatch.setattr(run_folder, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(script, step, die_at_call(number, getattr(script, step)))
+    run = call(script, "--data", few, "--out", "a", *["--validate"] * (script is self_taught))
+    assert (run.status, run.err) == (1, "error: out of memory.\n")
+    assert json.loads((run.folder / "a" / "results.json").read_text())[kept]
+
+
+def test_lack_of_memory_is_not_called_a_damaged_file(call, monkeypatch):
+    monkeypatch.setattr(formats, "loadmat", die_at_call(1, None))
+    assert call(rbm).err == "error: out of memory.\n"
+
+
+def test_rica_needs_little_more_than_two_copies_of_its_patches(call, few):
+    call(run_soft_ica, "--data", few, "--maxiter", 1)  # Imports are not counted.
+    tracemalloc.start()
+    run = call(run_soft_ica, "--data", few, "--patches", 500_000, "--maxiter", 1, "--remove-dc")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert run.status == 0
+    assert peak < 2.3 * 500_000 * 81 * 4

@@ -1,9 +1,11 @@
 import gzip
 import hashlib
+import itertools
 import pickle
 import struct
 import zipfile
 
+import h5py
 import hdf5storage
 import numpy as np
 import pytest
@@ -17,11 +19,13 @@ from scipy.sparse import csc_matrix
 
 from lab_common.errors import InputError
 from lab_common.reading import formats
-from lab_common.reading.images import load_images, load_test_images
+from lab_common.reading.images import load_held_out
 from lab_common.reading.layout import as_stack
 from lab_common.running.settings import HeldOutSettings
 
 PIXELS = [f"pixel{i}" for i in range(784)]
+GRID = [f"{i}x{j}" for i in range(1, 29) for j in range(1, 29)]
+FILES = [f"{i}.png" for i in range(50)]
 
 
 @pytest.fixture(autouse=True)
@@ -114,6 +118,46 @@ LABELLED = {
             sep="\t",
         )
     ),
+    "titles": lambda x, y: load(
+        write(
+            "a.dat",
+            [
+                ["sep=;"],
+                ["Digits, 2024"],
+                ["label", *PIXELS],
+                ["", *["grey"] * 784],
+                *table(None, y, x),
+            ],
+            sep=";",
+        )
+    ),
+    "utf-16": lambda x, y: load(
+        write("a.txt", table(["label", *PIXELS], y, x), sep="\t", encoding="utf-16")
+    ),
+    "gzipped": lambda x, y: load(write("a.tra.gz", table(["# y", *PIXELS], y, x), sep=" ")),
+    "row names": lambda x, y: load(write("a.txt", table(["y", *PIXELS], FILES, y, x), sep=" ")),
+    "notes": lambda x, y: load(
+        write(
+            "a.csv",
+            table(
+                ["filename", "split", '"kind, true"', *PIXELS],
+                ['"a, b"'] * 50,
+                ["train", "test"] * 25,
+                y,
+                x,
+            ),
+        )
+    ),
+    "one-hot": lambda x, y: load(
+        write("a.amat", table(None, x, np.eye(10, dtype=int)[y]), sep=" ", end=" \n")
+    ),
+    "named one-hot": lambda x, y: load(
+        write(
+            "a.csv", table([*PIXELS, *(f"is_{i}" for i in range(10))], x, np.eye(10, dtype=int)[y])
+        )
+    ),
+    "array of 785": lambda x, y: load(write("a.npy", np.column_stack([y, x])), labels="first"),
+    "beside objects": lambda x, y: load(write("a.npz", {"x": x, "y": y, "notes": {"by": "me"}})),
     "first": lambda x, y: load(write("a.csv", table(None, y, x)), labels="first"),
     "last": lambda x, y: load(write("a.txt", table(None, x, y), sep="  "), labels="last"),
 }
@@ -128,6 +172,10 @@ UNLABELLED = {
     "numbered csv": lambda x: load(write("a.csv", table(range(784), x))),
     "sorted columns": lambda x: load(
         write("a.csv", table(sorted(PIXELS), x[:, np.argsort(PIXELS)]))
+    ),
+    "sorted grid": lambda x: load(write("a.csv", table(sorted(GRID), x[:, np.argsort(GRID)]))),
+    "no labels": lambda x: load(
+        write("a.csv", table(["filename", "split", *PIXELS], FILES, ["a", "b"] * 25, x))
     ),
     "index only": lambda x: load(write("a.csv", table(["Unnamed: 0", *PIXELS], range(len(x)), x))),
     "decimal commas": lambda x: load(
@@ -155,27 +203,64 @@ def test_a_shape_settles_any_layout(height, width, flat, last, transpose):
     np.testing.assert_array_equal(as_stack(stored, (height, width), None, transpose, None), stack)
 
 
+def sized(x, height, width):
+    """The digits, cropped or padded, as flat rows."""
+    padded = np.pad(x.reshape(-1, 28, 28), [(0, 0), (10, 10), (10, 10)])
+    top, left = (48 - height) // 2, (48 - width) // 2
+    return padded[:, top : top + height, left : left + width].reshape(len(x), -1)
+
+
+@pytest.mark.parametrize("as_columns", [False, True])
 @pytest.mark.parametrize(
-    ("stored", "count", "wanted"),
+    ("n", "height", "width"),
     [
-        ((784, 400), None, (400, 28, 28)),
-        ((7, 400), None, (7, 20, 20)),
-        ((400, 100), 100, (100, 20, 20)),
-        ((400, 100), None, None),
-        ((400, 7), None, None),
-        ((784, 784), None, None),
-        ((5, 5, 5), None, None),
-        ((9, 6, 5), None, None),
-        ((9, 6, 5), 5, (5, 9, 6)),
-        ((9, 30), 9, None),
+        (784, 32, 32),
+        (400, 28, 20),
+        (784, 28, 28),
+        (400, 10, 10),
+        (9, 20, 28),
+        (1, 28, 28),
+        (196, 36, 48),
     ],
 )
-def test_layout_without_a_shape(stored, count, wanted):
-    if wanted:
-        assert as_stack(np.zeros(stored), None, count, False, None).shape == wanted
-    else:
-        with pytest.raises(InputError, match="--shape"):
-            as_stack(np.zeros(stored), None, count, False, None)
+def test_the_images_themselves_show_their_layout(n, height, width, as_columns, digits):
+    rows = sized(
+        np.tile(digits[0], (4, 1))[np.random.default_rng(0).permutation(800)[:n]], height, width
+    )
+    images = load(write("a.npy", rows.T if as_columns else rows))
+    np.testing.assert_array_equal(images.stacks[0], rows.reshape(n, height, width))
+
+
+@pytest.mark.parametrize("size", [(400, 500), (1600, 180), (7, 101), (30, 3), (100, 20_000)])
+def test_rows_that_are_not_images_are_vectors(size, rng):
+    bits = rng.random(size) < rng.random(size[1]) ** 3
+    images = load(write("a.data", table(None, bits * 1)))
+    assert images.shape == (1, size[1])
+    np.testing.assert_array_equal(images.rows(), bits)
+
+
+@pytest.mark.parametrize("stored", [np.zeros((5, 5, 5)), np.add.outer(range(64), range(64)) / 200])
+def test_a_layout_that_stays_ambiguous_names_the_flag(stored):
+    with pytest.raises(InputError, match="--shape"):
+        load(write("a.npy", stored))
+
+
+@pytest.mark.parametrize(
+    "arrange",
+    [
+        lambda x: x,
+        lambda x: x.transpose(0, 3, 1, 2),
+        lambda x: x.transpose(1, 2, 3, 0),
+        lambda x: x.reshape(-1, 3072),
+        lambda x: x.transpose(0, 3, 1, 2).reshape(-1, 3072),
+    ],
+    ids=["last", "first", "matlab", "interleaved", "planes"],
+)
+def test_colour_arrays_become_the_grey_of_their_pictures(arrange, digits, rng):
+    tints = rng.uniform(0.5, 1, (50, 1, 1, 3))
+    colour = (sized(digits[0][::4], 32, 32).reshape(50, 32, 32, 1) * tints).astype(np.uint8)
+    wanted = load(pictures(colour)).rows()
+    np.testing.assert_array_equal(load(write("a.npy", arrange(colour))).rows(), wanted)
 
 
 @pytest.mark.parametrize(
@@ -193,18 +278,107 @@ def test_scaling(values, flags, wanted):
     np.testing.assert_allclose(load(write("a.npy", [values] * 3), **flags).rows()[0], wanted)
 
 
-def test_test_images_are_rescaled_as_the_training_images_were():
-    settings = HeldOutSettings(
-        data=write("a.npy", [[0, 4, 8, 16]] * 3),
-        test_data=write("b.npy", [[4, 8, 8, 12]] * 3),
-        rescale=True,
-    )
-    assert load_test_images(settings, None, load_images(settings, None)).rows()[0].tolist() == [
-        0.25,
-        0.5,
-        0.5,
-        0.75,
-    ]
+RAMP = np.tile(np.linspace(0, 1, 16), (3, 1))
+BYTES = np.rint(255 * RAMP).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("train", "flags", "test", "wanted"),
+    [
+        (BYTES, {}, RAMP, RAMP),
+        (RAMP, {}, BYTES, RAMP),
+        (BYTES, {}, BYTES // 17 * 4, RAMP * 60 / 255),
+        (BYTES, {"any_range": True}, BYTES // 17 * 4, RAMP * 60 / 255),
+        (BYTES, {"any_range": True}, BYTES * np.uint16(257), RAMP),
+        (BYTES, {}, BYTES > 99, BYTES > 99),
+        (BYTES, {"rescale": True}, RAMP / 2, RAMP / 2),
+        (16 * RAMP, {"rescale": True}, 4 + 8 * RAMP, 0.25 + RAMP / 2),
+        (2 * RAMP - 1, {"rescale": True}, RAMP, None),
+        (16 * RAMP, {"rescale": True}, BYTES, None),
+        (BYTES, {"any_range": True}, 16 * RAMP, None),
+        (BYTES, {}, 2 * RAMP - 1, None),
+        (RAMP / 255, {"any_range": True}, RAMP, None),
+    ],
+)
+def test_test_images_get_the_training_scale_or_are_refused(train, flags, test, wanted):
+    any_range = flags.get("any_range", False)
+    training = load(write("a.npy", train), shape="4x4", **flags)
+    settings = HeldOutSettings(test_data=write("b.npy", test))
+    if wanted is None:
+        with pytest.raises(InputError, match=r"b\.npy.*one scale"):
+            load_held_out(settings, "test", None, training, any_range)
+    else:
+        found = load_held_out(settings, "test", None, training, any_range)
+        np.testing.assert_allclose(found.rows(), wanted, atol=1e-6)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "pgm"])
+def test_a_picture_states_its_own_range(suffix, tmp_path):
+    dark = BYTES // 17
+    for name, picture in (("8", dark), ("16", dark * np.uint16(257))):
+        (tmp_path / name).mkdir()
+        wide = picture.astype(np.int32) if (name, suffix) == ("16", "pgm") else picture
+        Image.fromarray(wide).save(f"{name}/a.{suffix}")
+    for folder in ("8", "16", "."):
+        np.testing.assert_allclose(load(folder).rows()[0], dark.ravel() / 255, atol=1e-6)
+
+
+@pytest.mark.parametrize(("ink", "wanted"), [(255, RAMP), (0, 1 - RAMP)])
+def test_ink_on_a_transparent_picture_shows(ink, wanted):
+    picture = np.dstack([np.full((3, 16, 3), ink, np.uint8), BYTES])
+    np.testing.assert_allclose(load(pictures([picture])).stacks[0][0] / 255, wanted, atol=0.005)
+
+
+def test_a_turned_tiff_is_upright():
+    Image.fromarray(np.rot90(BYTES).copy()).save("a.tif", tiffinfo={274: 6})
+    np.testing.assert_array_equal(load(".").stacks[0][0], BYTES)
+
+
+def test_class_folders_may_be_links(tmp_path):
+    for name in ("elsewhere", "set", "set/cat"):
+        (tmp_path / name).mkdir()
+    pictures([BYTES], "elsewhere"), pictures([BYTES], "set/cat")
+    (tmp_path / "set/dog").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "set/cat/loop").symlink_to(tmp_path / "set")
+    assert load("set").labels.tolist() == ["cat", "dog"]
+
+
+def cells(items, *shape):
+    return np.fromiter(items, object).reshape(shape or -1)
+
+
+@pytest.mark.parametrize(
+    ("form", "name"),
+    [("grid", "a.mat"), *itertools.product(["cells", "structs", "strings"], ["a.mat", "a73.mat"])],
+)
+def test_matlab_cells_structs_and_words(form, name, digits):
+    x, words = digits[0][::10].reshape(20, 28, 28), [f"n{'o' * y}" for y in np.arange(20) // 2]
+    content = {
+        "cells": {"images": cells(x), "names": cells(words)},
+        "grid": {"dat": cells(x, 10, 2), "classlabels": cells(words[::2])},
+        "structs": {"s": np.array([*zip(x, words, strict=True)], [("image", "O"), ("kind", "O")])},
+        "strings": {"images": x, "labels": cells(words) if "73" in name else np.array(words)},
+    }
+    images = load(write(name, content[form]))
+    np.testing.assert_array_equal(images.stacks[0], x)
+    assert images.labels.tolist() == words
+
+
+def test_a_sparse_v73_matrix(digits):
+    x = csc_matrix(digits[0] / 255)
+    with h5py.File(write("a73.mat", {"note": 1.0}), "a") as file:
+        group = file.create_group("X")
+        group.attrs.update(MATLAB_class=np.bytes_("double"), MATLAB_sparse=np.uint64(200))
+        group.update(data=x.data, ir=x.indices.astype("u8"), jc=x.indptr.astype("u8"))
+    np.testing.assert_allclose(load("a73.mat").rows(), x.toarray(), atol=1e-6)
+
+
+def test_an_oversized_archive_is_refused_from_its_header():
+    with zipfile.ZipFile("a.npz", "w") as archive, archive.open("x.npy", "w") as file:
+        header = {"descr": "u1", "fortran_order": False, "shape": (10**6, 10**6)}
+        np.lib.format.write_array_header_1_0(file, header)
+    with pytest.raises(InputError, match="the limit is"):
+        load("a.npz")
 
 
 def test_pictures_in_colour_with_transparency_in_class_folders(tmp_path):
@@ -234,29 +408,32 @@ X = np.full((6, 784), 200, np.uint8)
         ("a.mat", b"<html>" * 99, "not a MATLAB file"),
         ("a.mat", b"# Created by Octave 7.3.0\n", "save -v7"),
         ("a.mat", {"a": X, "s": {"b": X[:3]}}, r"--variable: a \(6 x 784\), s.b \(3 x 784\)"),
-        ("a.mat", {"labels": np.arange(5), "text": "no"}, "no array can be the images"),
+        ("a.mat", {"labels": np.arange(5), "text": "no"}, "no array or rows"),
         ("a.mat", {"data": X, "targets": np.eye(5)}, "5 labels for 6"),
         ("a.npz", {"x": X, "labels": np.arange(5)}, "5 labels for 6"),
         ("a.npz", {"data": X, "targets": np.full(6, 0.5)}, "--labels none"),
-        ("a.npy", np.array([{}], object), "Object arrays"),
-        ("a.npy", pickle.dumps(X), "not a NumPy file"),
+        ("a.npy", np.array([{}], object), "never unpickled"),
+        ("a.npy", pickle.dumps(X), "nor any other format"),
         ("a.npy", X * np.nan, "NaN or infinity"),
         ("a.npy", X * np.inf, "NaN or infinity"),
         ("a.npy", X // 12, "16 to 16.*--rescale"),
         ("a.npy", X + 0.5, "--rescale"),
-        ("a.npy", np.zeros((4, 8, 8, 3)), "2 or 3 axes"),
-        ("a.zip", b"PK\3\4", "unzip"),
+        ("a.npy", np.zeros((4, 8, 8, 5)), "2 or 3 axes"),
+        ("a.zip", b"PK\3\4", "damaged"),
         ("a.idx", struct.pack(">HBB2I", 0, 8, 2, 10**6, 10**6), "the limit is"),
         ("a.csv", table(None, range(6), X), "--labels first or --labels last"),
         ("a.csv", table(range(785), range(6), X), "--labels first or --labels last"),
-        ("a.csv", [PIXELS], "no rows"),
-        ("a.csv", [["label"], [1]], "no columns of pixels"),
-        ("a.csv", [["My digits", *[""] * 783], X[0]], "title"),
+        ("a.csv", [['"1,234"', 5, 9, 2]] * 3, "decimals or thousands"),
+        ("a.csv", [PIXELS, ["#N/A", *X[0][1:]], X[0]], "line 2.*N/A"),
+        ("a.csv", [PIXELS], "no array or rows"),
+        ("a.csv", [["label"], [1]], "no array or rows"),
         ("a.csv", [PIXELS, X[0], X[0][:-1]], "line 3.*783"),
         ("a.csv", [PIXELS, X[0], ["n/a", *X[0][1:]], X[0]], "line 3.*'n/a'"),
-        ("a.csv", [["My digits"], PIXELS, X[0]], "one header line"),
-        ("a.csv", [["label", *PIXELS], [1, *X[0]], ["Total", *X[0]]], "'Total' is not a number"),
-        ("a.csv", "a,b".encode("utf-16"), "UTF-8"),
+        (
+            "a.csv",
+            [["label", *PIXELS], [1, *X[0]], [2, *X[0]], ["Total", *X[0]]],
+            "'Total' is not a number",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -301,7 +478,7 @@ def test_the_bundled_course_file_is_the_sorted_test_set():
 @pytest.mark.parametrize(
     ("name", "flags", "shape", "classes"),
     [
-        ("frey_rawface.mat", {"shape": "28x20"}, (1965, 28, 20), 0),
+        ("frey_rawface.mat", {}, (1965, 28, 20), 0),
         ("usps_test.mat", {"rescale": True}, (2007, 16, 16), 10),
         ("caltech101_silhouettes_28_split1.mat", {"variable": "val_data"}, (2264, 28, 28), 101),
         ("uspsDigits.mat", {"variable": "trainDigits"}, (7291, 16, 16), 10),
@@ -323,3 +500,20 @@ def test_real_natural_scenes():
     with zipfile.ZipFile(shared("user-files/hyvarinenBookImages.zip")) as archive:
         archive.extractall()
     assert len(load("hyvarinenBookImages", any_range=True).stacks) == 13
+
+
+def test_true_and_false(digits):
+    bits = digits[0] > 127
+    np.testing.assert_array_equal(load(write("a.csv", table(None, bits))).rows(), bits)
+
+
+def test_a_real_cell_array():
+    images = load(shared("user-files/binaryalphadigs.mat"))
+    assert images.stacks[0].shape == (1404, 20, 16)
+    assert images.labels[[0, 38, 39, -1]].tolist() == ["0", "0", "1", "Z"]
+
+
+@pytest.mark.parametrize("part", ["train", "valid", "test"])
+@pytest.mark.parametrize(("name", "bits"), [("dna", 180), ("mushrooms", 112), ("nips", 500)])
+def test_real_vectors(name, bits, part):
+    assert load(shared(f"density/{name}.{part}.data")).shape == (1, bits)

@@ -104,7 +104,8 @@ def test_show_does_not_block_without_a_display(script, few, tmp_path):
     ],
     ids=["rbm", "rica"],
 )
-def test_ctrl_c_saves_what_has_finished(script, flags, history, drawn, tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_what_has_finished(number, script, flags, history, drawn, tmp_path):
     with subprocess.Popen(
         [sys.executable, script, *flags, "--out", tmp_path],
         stdout=subprocess.PIPE,
@@ -114,7 +115,7 @@ def test_ctrl_c_saves_what_has_finished(script, flags, history, drawn, tmp_path)
         ),  # Background jobs ignore it.
     ) as process:
         next(line for line in process.stdout if "30/120" in line)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(number)
         assert "Interrupted" in process.stdout.read()
     results, _ = saved(tmp_path)
     assert (process.returncode, results["status"]) == (130, "interrupted")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from conftest import saved
+from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
 from lab_rica import self_taught
@@ -58,7 +59,6 @@ def test_a_thousand_labels_reach_the_target(call):
     ("flags", "message"),
     [
         ([], "--test-data"),
-        (["--validate"], "shuffle"),
         (["--validate", "--labelled", 99], "only 33"),
     ],
 )
@@ -66,3 +66,11 @@ def test_refusals(flags, message, call, few):
     run = call(self_taught, "--data", few, *flags)
     assert run.status == 2
     assert message in run.err
+
+
+def test_class_folders_are_mixed_and_match_numbered_test_labels(call, few, digits, tmp_path):
+    for i, (image, label) in enumerate(zip(*digits, strict=True)):
+        (tmp_path / "set" / str(label)).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image.reshape(28, 28)).save(tmp_path / "set" / str(label) / f"{i}.png")
+    run = call(self_taught, "--data", "../set", "--test-data", few, "--features", 8, "--out", "a")
+    assert saved(run.folder / "a")[0]["accuracy"]["rica"] > 0.6

@@ -1,52 +1,28 @@
-"""The one reader of images, for every script."""
+"""The one reader of images, for every script. docs/data.md gives its rules."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from lab_common.arrays import Array
 from lab_common.errors import InputError
-from lab_common.reading.csv_table import CSV_SUFFIXES, read_csv, read_csv_labels
 from lab_common.reading.formats import check_size, read_arrays
 from lab_common.reading.layout import Shape, as_stack, parse_shape, size_text
-from lab_common.reading.scaling import Scaling, choose_scaling
-from lab_common.reading.variables import as_labels, find_images, find_labels
+from lab_common.reading.pixel_format import PixelFormat
+from lab_common.reading.scaling import choose_scaling, match_scaling
+from lab_common.reading.variables import (
+    LABEL_LIKE,
+    as_labels,
+    find_images,
+    find_labels,
+    split_off_labels,
+)
 from lab_common.running.blocks import map_blocks, row_blocks
 from lab_common.running.settings import DataSettings, HeldOutSettings
-
-
-class PixelFormat(NamedTuple):
-    """How stored images became pixels. model.mat records it, so that new data can match."""
-
-    shape: Shape | None  # None for pictures of mixed sizes
-    scaling: Scaling
-    transposed: bool = False
-    thresholded: bool = False
-
-    def variables(self) -> dict[str, Any]:
-        return {
-            "image_shape": np.array(self.shape or (0, 0), dtype=np.float64),
-            "transposed": self.transposed,
-            "thresholded": self.thresholded,
-            "pixel_offset": self.scaling.offset,
-            "pixel_divisor": self.scaling.divisor,
-            "rescaled": self.scaling.rescaled,
-        }
-
-    @classmethod
-    def from_variables(cls, model: dict[str, Array]) -> "PixelFormat":
-        """Whatever a model file says; one from elsewhere may say nothing."""
-        sides = [int(side) for side in np.ravel(model.get("image_shape", []))]
-        offset, divisor = model.get("pixel_offset", 0), model.get("pixel_divisor", 1)
-        return cls(
-            (sides[0], sides[1]) if len(sides) == 2 and min(sides) > 0 else None,
-            Scaling(float(offset), float(divisor), bool(model.get("rescaled", False))),
-            bool(model.get("transposed", False)),
-            bool(model.get("thresholded", False)),
-        )
 
 
 @dataclass(frozen=True)
@@ -77,6 +53,14 @@ class Images:
         return (np.rint(pixels, out=pixels) if thresholded else pixels).reshape(len(stack), -1)
 
 
+class _Stored(NamedTuple):
+    name: str
+    images: Array | list[Array]  # A list holds one image in each item.
+    labels_name: str | None
+    labels: Array | None
+    white: float | None = None
+
+
 def bundled(name: str, package_file: str) -> Path:
     """A file of data/, which lies beside a lab's package, or in lab_common once installed."""
     root = Path(package_file).resolve().parents[1]
@@ -91,112 +75,126 @@ def load_images(
     any_range: bool = False,
     like: PixelFormat | None = None,
 ) -> Images:
-    """Read settings.data, or else the file `default`. docs/data.md gives the rules.
+    """Read settings.data, or else the file `default`, in the format `like` if there is one.
 
-    `any_range` accepts values outside [0, 1]. `like` settles what the file leaves open.
+    `any_range` accepts values outside [0, 1].
     """
     path = default if settings.data is None else Path(settings.data).expanduser()
     shape = None if settings.shape is None else parse_shape(settings.shape)
+    likely = like.shape if like else None
+    transposed = (
+        bool(like and like.transposed) if settings.transpose is None else settings.transpose
+    )
     try:
-        name, stored, labels_name, labels = _read(path, settings, shape)
-        count = None if labels is None else len(labels)
-        if isinstance(stored, list):
-            stacks = _picture_stacks(stored, shape, count, settings.transpose)
+        stored = _read(path, settings.variable, settings.labels, shape or likely)
+        count = None if stored.labels is None else len(stored.labels)
+        if isinstance(stored.images, list):  # A picture file says which way up it is.
+            stacks = _stacked(stored.images, shape, count, transposed and not path.is_dir())
         else:
-            check_size(stored.size, path)
-            stacks = [as_stack(stored, shape, count, settings.transpose, like and like.shape)]
-        scaling = choose_scaling(stacks, settings.rescale, any_range, like and like.scaling)
+            check_size(stored.images.size, path)
+            stacks = [as_stack(stored.images, shape, count, transposed, likely)]
+        if like and (like.scaling.rescaled or not settings.rescale):
+            scaling = match_scaling(stacks, stored.white, like.scaling, any_range, False)
+        else:
+            scaling = choose_scaling(stacks, stored.white, settings.rescale, any_range)
     except InputError as error:
         raise InputError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
 
     shape = (stacks[0].shape[1], stacks[0].shape[2]) if len(stacks) == 1 else None
-    description = (
-        f"{settings.data or default.name}: {name}, {sum(map(len, stacks)):,} images of "
-        f"{size_text(shape) if shape else 'mixed sizes'}, {scaling}, "
-    ) + ("no labels" if labels is None else f"{len(np.unique(labels))} classes from {labels_name}")
-    if settings.transpose:
-        description += ", transposed"
-    elif settings.data and not isinstance(stored, list) and stored.ndim < 3:
-        description += " (if the figures show them sideways or scrambled, add --transpose)"
-    return Images(stacks, labels, PixelFormat(shape, scaling, settings.transpose), description)
+    kind = f"images of {size_text(shape) if shape else 'mixed sizes'}"
+    if shape and shape[0] == 1:
+        kind = f"vectors of {shape[1]:,}"
+    elif transposed and not path.is_dir():
+        kind += ", transposed"
+    elif settings.data and not like and not path.is_dir():
+        kind += " (if the figures show them sideways, add --transpose)"
+    classes = "no labels"
+    if stored.labels is not None:
+        classes = f"{len(np.unique(stored.labels))} classes from {stored.labels_name}"
+    source, total = settings.data or default.name, sum(map(len, stacks))
+    description = f"{source}: {stored.name}, {total:,} {kind}, {scaling}, {classes}"
+    return Images(stacks, stored.labels, PixelFormat(shape, scaling, transposed), description)
 
 
-def load_test_images(
-    settings: HeldOutSettings, default: Path, training: Images, any_range: bool = False
-) -> Images:
-    """Read settings.test_data, or else `default`, as the training images were read."""
-    labels = settings.test_labels
+def load_held_out(
+    settings: HeldOutSettings, role: str, default: Path, training: Images, any_range: bool = False
+) -> Images | None:
+    """The images that the flags --ROLE-data, -variable and -labels name, prepared like `training`.
+
+    A variable with no file is one of the training file's.
+    """
+    data, variable, labels = (
+        getattr(settings, f"{role}_{n}", None) for n in ("data", "variable", "labels")
+    )
+    if data is None and variable is None:
+        return None
     if labels is None and settings.labels in ("first", "last", "none"):
         labels = settings.labels
-    source = replace(
-        settings, data=settings.test_data, variable=settings.test_variable, labels=labels
-    )
+    source = replace(settings, data=data or settings.data, variable=variable, labels=labels)
     try:
-        test = load_images(source, default, any_range=any_range, like=training.pixel_format)
+        images = load_images(source, default, any_range=any_range, like=training.pixel_format)
     except InputError as error:
-        raise InputError(re.sub(r"--(variable|labels)\b", r"--test-\1", str(error))) from None
-    if test.shape != training.shape:
+        raise InputError(re.sub(r"--(variable|labels)\b", rf"--{role}-\1", str(error))) from None
+    if images.shape != training.shape:
         raise InputError(
-            f"the test images are {size_text(test.shape)}, not {size_text(training.shape)}"
+            f"the {role} images are {size_text(images.shape)}, not {size_text(training.shape)}"
         )
-    return test
+    return images
 
 
-def _read(
-    path: Path, settings: DataSettings, shape: Shape | None
-) -> tuple[str, Array | list[Array], str | None, Array | None]:
-    """The images' name and stored values, then the labels' name and values."""
-    wanted = settings.labels
-    label_file = (
-        Path(wanted).expanduser() if wanted and Path(wanted).expanduser().is_file() else None
-    )
-    inside = "none" if label_file else wanted
-    stored: Array | list[Array]
-    labels_name: str | None
+def _read(path: Path, variable: str | None, wanted: str | None, shape: Shape | None) -> _Stored:
+    """`wanted` is what --labels says."""
+    if wanted and (file := Path(wanted).expanduser()).is_file():
+        stored = _read(path, variable, "none", shape)
+        return stored._replace(labels_name=wanted, labels=_read_label_file(file))
     if path.is_dir():
         from lab_common.reading.pictures import read_pictures
 
-        if inside not in (None, "none"):
+        if wanted not in (None, "none"):
             raise InputError(f"--labels {wanted} does not exist")
-        name, labels_name, (stored, labels) = "pictures", "subfolders", read_pictures(path)
-    elif path.suffix.lower() in CSV_SUFFIXES:
-        name, labels_name = "table", "its label column"
-        stored, labels = read_csv(path, inside, shape and shape[0] * shape[1])
-    else:
-        arrays = read_arrays(path)
-        name = find_images(arrays, settings.variable)
-        labels_name = None if inside == "none" else find_labels(arrays, name, inside)
-        stored, labels = arrays[name], arrays[labels_name] if labels_name else None
+        pictures, folders, white = read_pictures(path)
+        return _Stored("pictures", pictures, "subfolders", None if wanted else folders, white)
 
-    if label_file:
-        labels_name, labels = wanted, _read_label_file(label_file)
-    if labels is None or wanted == "none":
-        return name, stored, None, None
-    if (classes := as_labels(np.atleast_1d(labels))) is None:
+    arrays = read_arrays(path, wanted)
+    images = arrays[name := find_images(arrays, variable)]
+    in_rows = wanted in ("first", "last") and wanted not in arrays
+    labels_name = None if in_rows or wanted == "none" else find_labels(arrays, name, wanted)
+    labels = None if labels_name is None else arrays[labels_name]
+    if labels is None and wanted != "none" and images.ndim == 2 and images.dtype != object:
+        images, labels = split_off_labels(images, wanted, shape and math.prod(shape))
+        labels_name = f"the {wanted or 'last'} columns"
+    if labels is not None and (labels := as_labels(np.atleast_1d(labels))) is None:
         raise InputError(
-            f"the labels in {labels_name} are neither a vector of whole numbers nor one-hot: "
+            f"the labels in {labels_name} are not all words, whole numbers or one-hot: "
             "name others with --labels, or add --labels none"
         )
-    return name, stored, labels_name, classes
+    if images.dtype != object:
+        return _Stored(name, images, labels_name, labels)
+    if labels is not None:  # Each row or column of a cell array may be a class.
+        labels = labels[:, None] if images.shape[:-1] == labels.shape else labels
+        labels = (
+            np.broadcast_to(labels, images.shape).ravel() if len(labels) in images.shape else labels
+        )
+    return _Stored(name, list(images.flat), labels_name, labels)
 
 
 def _read_label_file(path: Path) -> Array:
-    if path.suffix.lower() in CSV_SUFFIXES:
-        return read_csv_labels(path)
-    arrays = read_arrays(path)
-    found = [name for name, array in arrays.items() if as_labels(array) is not None]
-    if "targets" not in found and len(found) != 1:
-        raise InputError(f"--labels {path} must hold one array of labels, not {len(found)}")
-    return arrays["targets" if "targets" in found else found[0]]
+    found = {name: as_labels(array.squeeze()) for name, array in read_arrays(path).items()}
+    vectors = {name: vector for name, vector in found.items() if vector is not None}
+    if len(vectors) > 1:
+        vectors = {name: vector for name, vector in vectors.items() if LABEL_LIKE.search(name)}
+    if len(vectors) != 1:
+        raise InputError(f"--labels {path} must hold one array of labels")
+    return next(iter(vectors.values()))
 
 
-def _picture_stacks(
-    pictures: list[Array], shape: Shape | None, count: int | None, transpose: bool
+def _stacked(
+    images: list[Array], shape: Shape | None, count: int | None, transpose: bool
 ) -> list[Array]:
-    if count not in (None, len(pictures)):
-        raise InputError(f"there are {count} labels for {len(pictures)} pictures")
-    pictures = [picture.T if transpose else picture for picture in pictures]
-    sizes = {picture.shape for picture in pictures}
+    if count not in (None, len(images)):
+        raise InputError(f"there are {count} labels for {len(images)} images")
+    images = [image.T if transpose else image for image in images]
+    sizes = {image.shape for image in images}
     if shape and sizes != {shape}:
-        raise InputError(f"not every picture is {size_text(shape)}, and --shape does not resize")
-    return [np.stack(pictures)] if len(sizes) == 1 else [picture[None] for picture in pictures]
+        raise InputError(f"not every image is {size_text(shape)}, and --shape does not resize")
+    return [np.stack(images)] if len(sizes) == 1 else [image[None] for image in images]

@@ -1,53 +1,63 @@
 """A folder of pictures as grey arrays. Pillow comes with matplotlib."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, ImageSequence
+from PIL import Image, ImageOps, ImageSequence, ImageStat
 
 from lab_common.arrays import Array
 from lab_common.errors import InputError
 from lab_common.reading.formats import check_size, reading
 
-SUFFIXES = {f".{kind}" for kind in re.split(" ", "bmp gif jpeg jpg pbm pgm png ppm tif tiff webp")}
+SUFFIXES = re.compile(r"\.(bmp|gif|jpe?g|p[bgp]m|png|tiff?|webp)", re.IGNORECASE)
 
 
-def read_pictures(folder: Path) -> tuple[list[Array], Array | None]:
-    """Every picture (height, width) in name order, and labels if they sit in several subfolders."""
-    names = [
-        name
-        for name in (path.relative_to(folder) for path in folder.rglob("*"))
-        if name.suffix.lower() in SUFFIXES and not any(p.startswith(".") for p in name.parts)
-    ]
-    if not names:
-        raise InputError(f"{folder} holds no pictures ({', '.join(sorted(SUFFIXES))})")
-    pictures: list[Array] = []
-    classes: list[str] = []
-    values = 0
-    for name in sorted(names, key=_as_people_count):
-        with reading(folder / name, "a picture"), Image.open(folder / name) as file:
-            for page in ImageSequence.Iterator(file) if file.format == "TIFF" else [file]:
-                values += page.width * page.height
-                check_size(values, folder)
+def read_pictures(folder: Path) -> tuple[list[Array], Array | None, float | None]:
+    """Every picture in name order, their subfolders if those differ, and the value of white."""
+    if not (paths := sorted(_walk(folder, ()), key=_as_people_count)):
+        raise InputError(f"{folder} holds no pictures (PNG, JPEG, TIFF, BMP, GIF, WebP or PNM)")
+    pictures, classes, values = [], [], 0
+    for path in paths:
+        # Given a path, Pillow maps an uncompressed TIFF into memory and then turns it wrongly.
+        with reading(path, "a picture"), path.open("rb") as file, Image.open(file) as picture:
+            for page in ImageSequence.Iterator(picture) if picture.format == "TIFF" else [picture]:
+                check_size(values := values + page.width * page.height, folder)
                 pictures.append(_grey(page))
-                classes.append(name.parent.as_posix())
-    if len({picture.dtype.itemsize for picture in pictures}) > 1:
-        raise InputError(f"{folder} mixes pictures of different bit depths: save them all alike")
-    return pictures, np.array(classes) if len(set(classes)) > 1 else None
+                classes.append(path.parent.relative_to(folder).as_posix())
+
+    depths = {picture.dtype.name for picture in pictures}
+    if len(depths) > 1:
+        if depths != {"uint8", "uint16"}:
+            raise InputError(f"{folder} mixes pictures of different bit depths: save them alike")
+        pictures = [p.astype(np.uint16) * 257 if p.itemsize == 1 else p for p in pictures]
+    white = {"uint8": 255.0, "uint16": 65535.0}.get(pictures[0].dtype.name)
+    return pictures, np.array(classes) if len(set(classes)) > 1 else None, white
 
 
-def _as_people_count(name: Path) -> list[str]:
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Links are followed, unless they lead back to a folder on the way here."""
+    for path in folder.iterdir() if folder.resolve() not in above else ():
+        if path.is_dir() and not path.name.startswith("."):
+            yield from _walk(path, (*above, folder.resolve()))
+        elif SUFFIXES.fullmatch(path.suffix) and not path.name.startswith("."):
+            yield path
+
+
+def _as_people_count(path: Path) -> list[str]:
     """A sort key that puts 2.png before 10.png."""
-    return [part.zfill(30) if part.isdigit() else part for part in re.split(r"(\d+)", str(name))]
+    return [part.zfill(30) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
 
 
 def _grey(picture: Image.Image) -> Array:
-    """Upright, on white where transparent. Deep greys stay as they are: Pillow would clip them."""
+    """Upright, and where transparent on white, unless the ink is itself nearly white."""
+    sixteen_bits = picture.mode == "I" and picture.format != "TIFF"  # Pillow widens these.
     picture = ImageOps.exif_transpose(picture)
     if picture.mode.startswith(("I", "F")):
-        return np.asarray(picture)
+        return np.asarray(picture, np.uint16 if sixteen_bits else None)
     if "A" in picture.mode or "transparency" in picture.info:
-        white = Image.new("RGBA", picture.size, "white")
-        picture = Image.alpha_composite(white, picture.convert("RGBA"))
+        ink, opacity = picture.convert("RGBA").convert("LA").split()
+        light = opacity.getbbox() and ImageStat.Stat(ink, opacity).mean[0] > 191
+        picture = Image.composite(ink, Image.new("L", ink.size, 0 if light else 255), opacity)
     return np.asarray(picture.convert("L"))

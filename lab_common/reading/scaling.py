@@ -1,4 +1,4 @@
-"""From stored values to the pixels that the labs learn from."""
+"""From stored values to pixels. The training data decides how, and all later data must agree."""
 
 import math
 from typing import NamedTuple
@@ -9,7 +9,8 @@ from lab_common.arrays import Array
 from lab_common.errors import InputError
 from lab_common.running.blocks import row_blocks
 
-LARGEST_UNSCALED = 1e30  # Leaves room to add such values up in float32.
+UNITS = (1.0, 255.0, 65535.0)  # White, in fractions, bytes and 16 bits.
+FAINTEST = 1 / 15  # Of the training data's range. Anything fainter is in some other unit.
 
 
 class Scaling(NamedTuple):
@@ -18,6 +19,7 @@ class Scaling(NamedTuple):
     offset: float = 0.0
     divisor: float = 1.0
     rescaled: bool = False
+    seen: tuple[float, float] | None = None  # The darkest and the brightest pixel in training.
 
     def apply(self, stored: Array) -> Array:
         if self.rescaled:
@@ -34,30 +36,68 @@ class Scaling(NamedTuple):
 
 
 def choose_scaling(
-    stacks: list[Array], rescale: bool, any_range: bool, earlier: Scaling | None
+    stacks: list[Array], white: float | None, rescale: bool, any_range: bool
 ) -> Scaling:
-    """`earlier` is the scaling of a model or training set that these images must match."""
+    """For training data. A picture file states its `white`; an array's type says nothing."""
+    low, high = _ends(stacks)
+    if rescale or (any_range and high > low and not 1e-15 < max(-low, high) < 1e15):  # For float32.
+        return Scaling(low, high - low or 1.0, True, (0.0, 1.0))
+    if not white and low >= 0 and 128 <= high <= 255 and all(map(_is_whole, stacks)):
+        white = 255.0
+    if not (white or any_range or 0 <= low <= high <= 1):
+        raise InputError(
+            f"the values run from {low:.8g} to {high:.8g}, but binary units need [0, 1] or whole "
+            "numbers up to 255: add --rescale to map that range to [0, 1]"
+        )
+    divisor = white or 1.0
+    return Scaling(divisor=divisor, seen=(low / divisor, high / divisor))
+
+
+def match_scaling(
+    stacks: list[Array], white: float | None, trained: Scaling, any_range: bool, faint_is_fine: bool
+) -> Scaling:
+    """For later data: the `trained` map, converted if one is in fractions, bytes or 16 bits and the
+    other is not. The pixels must then lie about where those of the training data did.
+    """
+    if trained.seen is None:  # The model does not say.
+        return choose_scaling(stacks, white, False, any_range)
+    (low, high), (dark, bright) = _ends(stacks), trained.seen
+    then = _unit(trained.offset + trained.divisor * bright)
+    then = trained.divisor if trained.divisor in UNITS[1:] and not trained.rescaled else then
+    now = white or (_unit(high) if low >= 0 else None)
+    factors = [now / then] if now and then else []
+    fits = []
+    for factor in factors if white and factors else [1.0, *factors]:
+        scaling = trained._replace(offset=trained.offset * factor, divisor=trained.divisor * factor)
+        start, end = ((x - scaling.offset) / scaling.divisor for x in (low, high))
+        if trained.rescaled:
+            inside = start > -0.25 and end < 1.25 and (faint_is_fine or start < 0.4)
+        elif any_range:
+            inside = bool(white) or max(end - dark, bright - start) * FAINTEST <= bright - dark
+        else:
+            inside = 0 <= start <= end <= 1
+        visible = faint_is_fine or white or start == end or end - start > FAINTEST * (bright - dark)
+        if inside and visible:
+            fits.append((end - start, scaling))
+    if not fits:
+        first, last = (trained.offset + trained.divisor * x for x in trained.seen)
+        raise InputError(
+            f"the values run from {low:.6g} to {high:.6g}, but those of the training data ran from "
+            f"{first:.6g} to {last:.6g}: store both on one scale"
+        )
+    return max(fits, key=lambda fit: fit[0])[1]
+
+
+def _unit(largest: float) -> float | None:
+    return next((unit for unit in UNITS if largest <= unit * 1.001), None)
+
+
+def _ends(stacks: list[Array]) -> tuple[float, float]:
     ends = np.array([(stack.min(), stack.max()) for stack in stacks], dtype=np.float64)
     low, high = float(ends.min()), float(ends.max())
     if not math.isfinite(high - low):
         raise InputError("the images hold NaN or infinity")
-    if rescale or (any_range and max(-low, high) > LARGEST_UNSCALED):
-        if earlier and earlier.rescaled:
-            # The same map, unless these values are plainly of another kind.
-            start, end = ((x - earlier.offset) / earlier.divisor for x in (low, high))
-            if start > -0.25 and end < 1.25 and end - start > 0.25:
-                return earlier
-        return Scaling(low, high - low or 1.0, rescaled=True)
-    if low >= 0 and high <= 1:
-        return Scaling()
-    if low >= 0 and 128 <= high <= 255 and all(map(_is_whole, stacks)):
-        return Scaling(divisor=255.0)
-    if any_range:
-        return Scaling()
-    raise InputError(
-        f"the values run from {low:.8g} to {high:.8g}, but binary units need [0, 1] or whole "
-        "numbers up to 255: add --rescale to map that range to [0, 1]"
-    )
+    return low, high
 
 
 def _is_whole(stack: Array) -> bool:

@@ -6,11 +6,13 @@ and summed never depends on the number of threads, so neither does any result.
 """
 
 import math
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from functools import cache
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
@@ -23,6 +25,7 @@ Sums = TypeVar("Sums", bound=tuple[Any, ...])
 
 MAX_THREADS = 8  # Beyond this, threads would mostly wait for the GIL.
 
+_cores_taken = threading.Lock()
 _helpers: ContextVar[list[ThreadPoolExecutor] | None] = ContextVar("helpers", default=None)
 
 
@@ -33,23 +36,26 @@ def all_cores() -> Iterator[None]:
     BLAS is held to one thread. That also stops the separate pools of NumPy's and SciPy's BLAS from
     fighting during L-BFGS. Without threadpoolctl, blocks run in turn and BLAS keeps its threads.
     """
-    _keep_freed_memory()
-    if _helpers.get() is not None or not find_spec("threadpoolctl"):
+    with ExitStack() as stack:
+        # BLAS's threads are the whole process's, so only the first of several callers takes them.
+        if _cores_taken.acquire(blocking=False):
+            stack.callback(_cores_taken.release)
+            _keep_freed_memory()
+            if blas := _blas_libraries():
+                threads = max((lib["num_threads"] or 1 for lib in blas.info()), default=1)
+                stack.enter_context(blas.limit(limits=1))
+                helpers = [ThreadPoolExecutor(1) for _ in range(min(threads, MAX_THREADS) - 1)]
+                stack.callback(_helpers.reset, _helpers.set([*map(stack.enter_context, helpers)]))
         yield
-        return
+
+
+@cache
+def _blas_libraries() -> Any:
+    if not find_spec("threadpoolctl"):
+        return None
     from threadpoolctl import ThreadpoolController
 
-    blas = ThreadpoolController().select(user_api="blas")
-    threads = min(MAX_THREADS, max((lib["num_threads"] for lib in blas.info()), default=1))
-    helpers = [ThreadPoolExecutor(1) for _ in range(threads - 1)]
-    token = _helpers.set(helpers)
-    try:
-        with blas.limit(limits=1):
-            yield
-    finally:
-        _helpers.reset(token)
-        for helper in helpers:
-            helper.shutdown()
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _keep_freed_memory() -> None:

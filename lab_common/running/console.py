@@ -30,7 +30,8 @@ def script() -> Iterator[None]:
         say("Interrupted.")
         sys.exit(INTERRUPTED)
     except (InputError, OSError, MemoryError) as error:
-        print("error:", *(str(error) or "out of memory").split("\n"), file=sys.stderr)
+        cause = "out of memory. " * isinstance(error, MemoryError) + str(error)
+        print("error:", *cause.strip().split("\n"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
 
 

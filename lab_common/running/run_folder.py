@@ -46,11 +46,12 @@ class Run:
 
     @contextmanager
     def until_interrupted(self) -> Iterator[None]:
-        """Ctrl-C ends the work inside, and the run goes on to save what it has."""
+        """Ctrl-C or SIGTERM ends the work inside, and the run goes on to save what it has."""
         try:
             yield
         except KeyboardInterrupt:
-            self.handle(signal.SIGINT, signal.SIG_IGN)  # A second press must not lose the work.
+            for number in (signal.SIGINT, signal.SIGTERM):  # A second one must not lose the work.
+                self.handle(number, signal.SIG_IGN)
             self.interrupted = True
             say("Interrupted: saving what has finished.")
 
@@ -98,10 +99,13 @@ def new_run(name: str, settings: RunSettings) -> Iterator[Run]:
 
     run = Run(folder, settings)
     try:
+        run.handle(signal.SIGTERM, signal.default_int_handler)  # As Ctrl-C does.
         run.save_results()
         yield run
         run.save_results(status="interrupted" if run.interrupted else "finished")
-    except BaseException:
+    except BaseException as stop:
+        if isinstance(stop, KeyboardInterrupt):
+            run.save_results(status="interrupted")
         if [path.name for path in folder.iterdir()] == ["results.json"]:
             (folder / "results.json").unlink()
             _remove_if_empty(to_make if settings.out else [folder, *to_make])

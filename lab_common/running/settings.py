@@ -45,14 +45,14 @@ class DataSettings(RunSettings):
     variable: str | None = setting(None, "the array that holds the images, such as digits.image")
     labels: str | None = setting(None, "a variable, column or file; or first, last or none")
     shape: str | None = setting(None, "an image's height and width as displayed, such as 28x20")
-    transpose: bool = setting(False, "the pixels are stored column by column")
+    transpose: bool | None = setting(None, "the pixels are stored column by column")
     rescale: bool = setting(False, "map the range of the values to [0, 1]")
 
 
 @dataclass(frozen=True, kw_only=True)
 class HeldOutSettings(DataSettings):
     test_data: str | None = setting(None, "images to score, prepared as the training images were")
-    test_variable: str | None = setting(None, "--variable for them")
+    test_variable: str | None = setting(None, "--variable for them; alone, it looks in --data")
     test_labels: str | None = setting(None, "--labels for them")
 
 

@@ -34,7 +34,9 @@ def plot_error(total_errors: Sequence[float]) -> Figure:
 
 
 def plot_weights(rbm: RBM, shape: Shape) -> Figure:
-    return plot_sheet(rbm.M.T.reshape(-1, *shape), "Weights of each hidden unit", "weight")
+    return plot_sheet(
+        rbm.M.T.reshape(-1, *shape), "Weights of each hidden unit", "hidden unit", "weight"
+    )
 
 
 def plot_reconstructions(
@@ -61,7 +63,7 @@ def plot_samples(
     for steps in (1, 3, 10, 30, 100, 300, CHAIN_STEPS):
         p_v, done = run_chains(rbm, p_v, rng, steps - done), steps
         rows[f"{steps:,} step" + "s" * (steps > 1)] = p_v.reshape(-1, *examples.shape[1:])
-    title = "Samples: each column is one Gibbs chain, shown as pixel probabilities"
+    title = "Samples: P(v | h) along one Gibbs chain from each example"
     return plot_rows(rows, title, classes=classes[shown])
 
 
@@ -69,12 +71,12 @@ def plot_completions(
     rbm: RBM, examples: Array, classes: Sequence[str], rng: np.random.Generator
 ) -> Figure:
     shown = np.zeros(examples.shape[1:], bool)
-    shown[: len(shown) // 2] = True
+    shown.flat[: shown.size // 2] = True
     start = np.tile(np.where(shown, examples, 0).reshape(len(examples), -1), (3, 1))
     filled = run_chains(rbm, start, rng, COMPLETION_STEPS, clamped=shown.ravel())
     rows = {"original": examples, "shown": np.where(shown, examples, np.nan)}
     rows |= {f"completion {i}": f for i, f in enumerate(filled.reshape(3, *examples.shape), 1)}
-    title = f"The lower half, filled in by {COMPLETION_STEPS} Gibbs steps: pixel probabilities"
+    title = f"The second half, filled in by {COMPLETION_STEPS} Gibbs steps: pixel probabilities"
     return plot_rows(rows, title, classes=classes)
 
 
@@ -88,6 +90,8 @@ def unit_pictures(rbm: RBM, shape: Shape) -> Iterator[Image.Image]:
     canvas = FigureCanvasAgg(figure)
     axes = figure.add_axes((0.15, 0.15, 0.6, 0.74), xlabel="pixel column", ylabel="pixel row")
     image = axes.imshow(np.zeros(shape), cmap=SIGNED, vmin=-1, vmax=1, interpolation="nearest")
+    if shape[0] == 1:
+        axes.set(aspect="auto", xlabel="position in the vector", ylabel="", yticks=[])
     figure.colorbar(image, figure.add_axes((0.78, 0.15, 0.04, 0.74)), ticks=[0], label="weight")
     title = figure.text(0.45, 0.93, "", ha="center", fontsize=12)
     top, bottom = (figure.text(0.83, y, "", va="center") for y in (0.88, 0.16))

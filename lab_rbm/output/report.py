@@ -22,7 +22,9 @@ class TrainingLog:
         self.run, self.inputs, self.method = run, inputs, method
         self.models: list[Model] = []  # The first and the latest.
         binarise = "threshold" if inputs.pixel_format.thresholded else "sample"
-        run.results["settings"].update(method._asdict(), binarise=binarise)
+        run.results["settings"].update(
+            method._asdict(), binarise=binarise, transpose=inputs.pixel_format.transposed
+        )
         for description in inputs.descriptions:
             say(f"Read {description}")
         say_settings(run.results["settings"])

@@ -49,12 +49,12 @@ def plot_cost(costs: Array) -> Figure:
 
 
 def plot_filters(W: Array) -> Figure:
-    return plot_sheet(squares(W), "Filters: the rows of W", "weight")
+    return plot_sheet(squares(W), "Filters: the rows of W", "filter", "weight")
 
 
 def plot_bases(model: RICA) -> Figure:
     bases = squares(model.whitener.undo(model.W))
-    return plot_sheet(bases, "Bases: the features in pixel space", "value")
+    return plot_sheet(bases, "Bases: the features in pixel space", "feature", "value")
 
 
 def plot_reconstructions(model: RICA, raw: Array) -> Figure:

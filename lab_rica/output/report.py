@@ -21,6 +21,7 @@ class TrainingLog:
     def __init__(self, run: Run, images: Images, start: RICA, patches: int) -> None:
         self.run, self.patches, self.fit = run, patches, Fit(start.W, [])
         settings = run.results["settings"]
+        settings["transpose"] = images.pixel_format.transposed
         self.start = start._replace(pixel_format=images.pixel_format, settings=settings)
         say(f"Read {images.description}")
         say_settings(settings)

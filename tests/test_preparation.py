@@ -1,0 +1,106 @@
+"""A model prepares all later data as it did its training data, from a script or from Python."""
+
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import saved
+from scipy.sparse import csr_matrix
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from lab_common.errors import InputError
+from lab_common.running import blocks
+from lab_rbm import api, rbm, storage
+from lab_rica import api as rica_api
+from lab_rica import run_soft_ica
+from lab_rica import storage as rica_storage
+
+
+def test_an_rbm_brings_its_scale_order_and_threshold(call, digits, tmp_path):
+    by_column = digits[0].reshape(-1, 28, 28)[:, :, 4:24].transpose(0, 2, 1).reshape(200, -1)
+    np.savez(tmp_path / "a.npz", train=(stored := by_column / 100 - 1), again=stored)
+    data = ["--data", "../a.npz", "--variable", "train"]
+    call(rbm, *data, "--transpose", "--rescale", "--binarise", "threshold", "--out", "a")
+    run = call(rbm, *data, "--test-variable", "again", "--from", "a", "--maxepoch", 0, "--out", "b")
+    (first, _), (second, _) = saved(run.folder / "a"), saved(run.folder / "b")
+    assert first["log_likelihood"] == second["log_likelihood"] == second["test_log_likelihood"]
+
+    model = storage.load_model(run.folder / "a")
+    assert model.pixel_format.shape == (28, 20)
+    assert api.log_likelihood(model, stored) == pytest.approx(first["log_likelihood"])
+    drawn = api.draw_samples(model, stored, steps=1)
+    assert np.corrcoef(drawn.mean(axis=0), stored.mean(axis=0))[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("unit", [1 / 255**2, 1e-25, 1e6])
+def test_rica_filters_do_not_depend_on_the_units(unit, call, digits, tmp_path):
+    features = []
+    for name, scale in (("a", 1), ("b", unit)):
+        np.save(tmp_path / f"{name}.npy", images := digits[0] * scale)
+        run = call(run_soft_ica, "--data", f"../{name}.npy", "--maxiter", 5, "--out", name)
+        patches = images.reshape(-1, 28, 28)[:, 9:18, 9:18].reshape(-1, 81)
+        features.append(rica_storage.load_model(run.folder / name).transform(patches))
+    np.testing.assert_allclose(*features, atol=1e-3)
+
+
+@pytest.mark.parametrize(("columns", "features"), [(5, 5), (9, 3), (4, 1), (1, 1), (3, 7)])
+def test_general_ica_survives_saving(columns, features, rng, tmp_path):
+    samples = rng.laplace(size=(300, columns)) + 50
+    rica_storage.save_model(tmp_path / "a.mat", model := rica_api.fit(samples, features))
+    again = rica_storage.load_model(tmp_path / "a.mat")
+    np.testing.assert_array_equal(again.transform(samples), model.transform(samples))
+
+
+def test_vectors_get_figures_of_a_readable_size(call, rng, tmp_path):
+    np.savetxt(tmp_path / "bits.data", rng.random((50, 181)) < 0.3, "%d", ",")
+    model = storage.load_model(call(rbm, "--data", "../bits.data", "--out", "a").folder / "a")
+    from lab_rbm.output.plots import plot_weights
+
+    axes = plot_weights(model, model.pixel_format.shape).axes[0]
+    assert (axes.images[0].get_array().shape, axes.get_aspect()) == ((10, 181), "auto")
+
+
+def test_sparse_matrices_and_mixed_frames(rng):
+    bits = rng.random((40, 6)) < 0.4
+    frame = pd.DataFrame(bits).astype({0: int, 1: float, 2: "Int64"})
+    for form in (csr_matrix(bits), frame):
+        np.testing.assert_array_equal(api.fit(form, maxepoch=3).M, api.fit(bits, maxepoch=3).M)
+
+
+def test_errors_name_the_keyword(rng):
+    x = rng.random((9, 4))
+    with pytest.raises(InputError, match=r"^learning_rate must"):
+        api.fit(x, learning_rate=-1)
+    with pytest.raises(InputError, match=r"^lam must"):
+        rica_api.fit(x, 2, lam=-1)
+    with pytest.raises(InputError, match=r"^nhidden is 3, but the model has 10"):
+        api.fit(x, api.fit(x, maxepoch=0), nhidden=3)
+
+
+def test_a_loop_of_single_steps_keeps_moving(rng):
+    model = api.fit(x := rng.random((9, 30)), maxepoch=0)
+    assert not np.array_equal(*(api.draw_samples(model, x, steps=1) for _ in range(2)))
+    assert np.array_equal(*(api.draw_samples(model, x, steps=1, seed=3) for _ in range(2)))
+
+
+def test_overlapping_fits_give_blas_its_threads_back():
+    inside, may_leave = threading.Event(), threading.Event()
+
+    def second():
+        with blocks.all_cores():
+            inside.set()
+            may_leave.wait()
+
+    with threadpool_limits(2, "blas"):
+        with blocks.all_cores():
+            (thread := threading.Thread(target=second)).start()
+            inside.wait()
+        may_leave.set()
+        thread.join()
+        assert {lib["num_threads"] for lib in threadpool_info() if lib["user_api"] == "blas"} == {2}
+
+
+def test_a_blas_that_reports_no_thread_count(monkeypatch, rng):
+    monkeypatch.setattr(blocks._blas_libraries(), "info", lambda: [{"num_threads": None}])
+    assert api.fit(rng.random((900, 4)), maxepoch=1).M.shape == (4, 10)
