@@ -1,12 +1,13 @@
 """The array type of every signature. Docstrings give the shapes; samples are always rows."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lab_common.errors import InputError
+from lab_common.running.blocks import all_cores, map_blocks, row_blocks
 
 Array = NDArray[Any]
 
@@ -23,11 +24,25 @@ def as_samples(values: ArrayLike, columns: int | None = None) -> Array:
         )
     if columns not in (None, samples.shape[1]):
         raise InputError(f"the model takes {columns} columns, not {samples.shape[1]}")
-    if not np.isfinite([samples.min(), samples.max()]).all():
+    if not np.isfinite(value_range(samples)).all():
         raise InputError("the samples hold NaN or infinity")
     return samples
+
+
+def value_range(x: Array) -> tuple[float, float]:
+    """The least and the greatest value, from one trip through memory on all cores."""
+    blocks = row_blocks(len(x), max(1, 200_000 // x[0].size))
+    with all_cores() if len(blocks) > 8 else nullcontext():
+        ends = np.array(map_blocks(lambda rows: (x[rows].min(), x[rows].max()), blocks), float)
+    return float(ends.min()), float(ends.max())
 
 
 def column_sums(x: Array) -> Array:
     """x.sum(axis=0) as a matrix product, which is faster, above all for a few columns."""
     return np.ones(len(x), x.dtype) @ x
+
+
+def column_means(x: Array) -> Array:
+    """x.mean(axis=0) in float64, from float32 sums that are short enough to be accurate."""
+    sums = [column_sums(x[first : first + 500]) for first in range(0, len(x), 500)]
+    return np.asarray(np.sum(sums, axis=0, dtype=np.float64) / len(x))

@@ -61,12 +61,14 @@ def draw_tiles(axes: Axes, images: Array, columns: int, signed: bool = False) ->
     )
 
 
-def plot_sheet(images: Array, title: str, item: str, quantity: str) -> Figure:
+def plot_sheet(
+    images: Array, title: str, item: str, quantity: str, columns: int | None = None
+) -> Figure:
     """All the signed images (n, height, width) on one sheet, numbered row by row."""
     n, height, width = images.shape
     if height == 1:
         return _plot_vectors({item: over_largest(images)[0]}, title, f"{quantity} / row's largest")
-    columns = next((c for c in (5, 10) if n <= c * c), math.ceil(math.sqrt(n)))
+    columns = columns or next((c for c in (5, 10) if n <= c * c), math.ceil(math.sqrt(n)))
     columns = min(n, columns)
     rows = math.ceil(n / columns)
     across = float(np.clip(columns * (width + 1) * 1.5 / DPI, 6.5, 30))
@@ -87,7 +89,7 @@ def plot_rows(
     """Versions of the same images (n, height, width), one version to a row, in bands of 20."""
     n, height, width = next(iter(rows.values())).shape
     if height == 1:
-        return _plot_vectors(rows, title, None)
+        return _plot_vectors(rows, title, "relative value" if signed else None)
     bands = split(n, math.ceil(n / 20))
     across = min(0.75, 12 * len(bands) / n)
     down = float(np.clip(across * height / width, 0.4, 1.2))

@@ -62,7 +62,7 @@ def lbfgs(
     # SciPy calls rounding noise at a minimum ABNORMAL, like a real failure. The gradient tells.
     if result.status == 1:
         reason = "reached the iteration limit"
-    elif np.linalg.norm(result.jac) <= max(FLAT, tolerance**0.5) * abs(costs[0]):
+    elif result.status == 0 or np.linalg.norm(result.jac) <= FLAT * abs(costs[0]):
         reason = "converged: no step lowers the cost by more than rounding error"
     else:
         reason = f"failed: the gradient is still large, but L-BFGS-B gave up ({result.message})"

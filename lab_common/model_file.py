@@ -1,4 +1,4 @@
-"""model.mat: a flat MATLAB v5 file, which MATLAB, Octave and SciPy all open."""
+"""model.mat and features.mat: MATLAB v5 files, which MATLAB, Octave and SciPy all open."""
 
 import os
 from pathlib import Path
@@ -13,6 +13,7 @@ from lab_common.reading.formats import read_arrays
 from lab_common.running.run_folder import whole_file
 
 MODEL_FORMAT = 1
+MAX_FEATURE_VALUES = 500_000_000  # MATLAB reads at most 2 GB in one variable of such a file.
 
 
 def write_model(path: Path, variables: dict[str, Any]) -> None:
@@ -20,6 +21,21 @@ def write_model(path: Path, variables: dict[str, Any]) -> None:
         savemat(file, {"format_version": MODEL_FORMAT, **variables}, oned_as="row")
         file.flush()
         os.fsync(file.fileno())  # On disk before it replaces the previous model.
+
+
+def check_feature_count(values: int) -> None:
+    if values > MAX_FEATURE_VALUES:
+        raise InputError(
+            f"features.mat holds at most {MAX_FEATURE_VALUES:,} values, not {values:,}"
+        )
+
+
+def write_features(folder: Path, features: Array, labels: Array | None) -> None:
+    variables = {"features": features}
+    if labels is not None:  # A column of numbers, or of cells with words.
+        variables["labels"] = labels.astype(object if labels.dtype.kind == "U" else float)[:, None]
+    with whole_file(folder / "features.mat") as file:
+        savemat(file, variables)
 
 
 def read_model(path: str | Path, needs: tuple[str, ...]) -> dict[str, Array]:

@@ -26,13 +26,14 @@ from lab_rbm.cd_k import gibbs_step
 from lab_rbm.evaluation.scores import likelihood_scores
 from lab_rbm.inputs import DIGITS
 from lab_rbm.model import RBM, p_hidden
-from lab_rbm.units import sample_precisely
+from lab_rbm.units import sample_independently
 
 AIS_STEPS = 5000
 EXPERIMENTS: list[tuple[str, str, dict[str, Any]]] = [
     ("defaults", "defaults: 10 units, CD-1", {}),
     ("k", "CD-3", {"k": 3}),
     ("k", "CD-10", {"k": 10}),
+    ("k", "persistent chains", {"persistent": True}),
     ("nhidden", "1 unit", {"nhidden": 1}),
     ("nhidden", "16 units", {"nhidden": 16}),
     ("nhidden", "100 units (AIS)", {"nhidden": 100}),
@@ -40,9 +41,9 @@ EXPERIMENTS: list[tuple[str, str, dict[str, Any]]] = [
     ("start", "zero biases", {"zero_biases": True}),
     ("start", "zero biases, 20 epochs", {"zero_biases": True, "maxepoch": 20}),
     ("start", "log-odds biases, 20 epochs", {"maxepoch": 20}),
-    ("recipe", "tuned, 10 units", {"recipe": "tuned"}),
-    ("recipe", "tuned, 16 units", {"recipe": "tuned", "nhidden": 16}),
-    ("recipe", "tuned, 100 units (AIS)", {"recipe": "tuned", "nhidden": 100}),
+    ("recipe", "tuned", {"recipe": "tuned"}),
+    ("recipe", "exact gradient, L-BFGS", {"recipe": "exact"}),
+    ("recipe", "tuned, 100 units (AIS)", {"recipe": "tuned", "nhidden": 100, "maxepoch": 100}),
 ]
 COLUMNS = {
     "name": ("experiment", ""),
@@ -96,11 +97,11 @@ def variance_ratio(rbm: RBM, images: Array, rng: np.random.Generator) -> float:
     Each is summed over the weights and over 50 binary images, from 50 repeats of CD-1 on each.
     """
     variances = np.zeros(2)
-    for v0 in sample_precisely(images[:50], rng):
+    for v0 in sample_independently(images[:50], rng):
         p_h0 = np.tile(p_hidden(rbm, v0), (50, 1))
-        h0 = sample_precisely(p_h0, rng)
+        h0 = sample_independently(p_h0, rng)
         v1, p_h1 = gibbs_step(rbm, h0, rng)
-        for i, (first, last) in enumerate([(h0, sample_precisely(p_h1, rng)), (p_h0, p_h1)]):
+        for i, (first, last) in enumerate([(h0, sample_independently(p_h1, rng)), (p_h0, p_h1)]):
             delta_M = v0[:, None] * first[:, None] - v1[..., None] * last[:, None]
             variances[i] += delta_M.var(axis=0).sum()
     return float(variances[0] / (variances[1] or 1))

@@ -19,12 +19,13 @@ class Inputs(NamedTuple):
     targets: Array | None  # (n,) each image's class
     pixel_format: PixelFormat
     test: Array | None
+    validation: Array | None
     start: Model | None
     descriptions: list[str]
 
 
 def load_inputs(files: HeldOutSettings, model: str | None, binarise: str | None) -> Inputs:
-    """The images, any test images, and the model to start from, if one is named."""
+    """The images, any test and validation images, and the model to start from, if one is named."""
     start = None if model is None else load_model(model)
     like = start.pixel_format if start else None
     images = load_images(files, DIGITS, like=like)
@@ -37,8 +38,8 @@ def load_inputs(files: HeldOutSettings, model: str | None, binarise: str | None)
             )
     thresholded = binarise == "threshold" if binarise else bool(like and like.thresholded)
     pixel_format = images.pixel_format._replace(thresholded=thresholded)
-    test, descriptions = None, [images.description]
-    if test_images := load_held_out(files, "test", DIGITS, images):
-        test = test_images.rows(thresholded)
-        descriptions.append(f"test data {test_images.description}")
-    return Inputs(images.rows(thresholded), images.labels, pixel_format, test, start, descriptions)
+    others = {role: load_held_out(files, role, DIGITS, images) for role in ("test", "validation")}
+    test, validation = (other.rows(thresholded) if other else None for other in others.values())
+    described = [f"{role} data {other.description}" for role, other in others.items() if other]
+    data, descriptions = images.rows(thresholded), [images.description, *described]
+    return Inputs(data, images.labels, pixel_format, test, validation, start, descriptions)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lab_common.arrays import Array
+from lab_common.arrays import Array, column_means
 from lab_rbm.units import sigmoid
 
 
@@ -36,10 +36,16 @@ def p_visible(rbm: RBM, h: Array) -> Array:
 def pixel_log_odds(images: Array) -> Array:
     """log(p / (1 - p)) for each pixel's mean p. (n, nvisible) -> (nvisible,).
 
-    One more image on and one more off keep it finite for a pixel that never changes.
+    Each mean is drawn towards the overall one, as far as chance alone could explain how the pixels
+    differ (empirical Bayes). So a pixel that was never on is rare, but not impossible.
     """
-    on = images.sum(axis=0, dtype=np.float64)
-    log_odds: Array = np.log((on + 1) / (len(images) - on + 1))
+    n, p = len(images), column_means(images.astype(np.float32, copy=False))
+    overall = (n * p.sum() + 0.5) / (n * len(p) + 1)
+    coin_variance = overall * (1 - overall)
+    true_variance = max(p.var() - np.mean(p * (1 - p)) / max(n - 1, 1), coin_variance / n / len(p))
+    imagined = max(1, coin_variance / true_variance - 1)  # images, all at the overall mean
+    p = (n * p + imagined * overall) / (n + imagined)
+    log_odds: Array = np.log(p / (1 - p))
     return log_odds.astype(np.float32)
 
 
@@ -50,3 +56,8 @@ def initial_rbm(data: Array, nhidden: int, zero_biases: bool, rng: np.random.Gen
     scale = max(100, sigmoid(log_odds).sum().item(), nhidden) ** -0.5
     M = scale * rng.standard_normal((nvisible, nhidden), dtype=np.float32)
     return RBM(M, np.zeros_like(log_odds) if zero_biases else log_odds, np.zeros_like(M[0]))
+
+
+def inverted(rbm: RBM) -> RBM:
+    """The same model with 0 and 1 swapped in every pixel: it gives 1 - v the probability of v."""
+    return RBM(-rbm.M, -rbm.visible_bias, rbm.hidden_bias + rbm.M.sum(axis=0))

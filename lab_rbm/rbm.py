@@ -15,15 +15,18 @@ if not __package__:  # Run as a file: the helpers are in this folder or the one 
     sys.path[:0] = map(str, Path(__file__).resolve().parents[:2])
 
 from lab_common.arrays import Array
+from lab_common.model_file import check_feature_count, write_features
 from lab_common.running.console import script
 from lab_common.running.run_folder import new_run
 from lab_common.running.settings import ABOVE_ZERO, HeldOutSettings, edits, read_flags, setting
 from lab_rbm.cd_k import cd_k
 from lab_rbm.inputs import load_inputs
-from lab_rbm.model import RBM, initial_rbm
+from lab_rbm.model import RBM, initial_rbm, inverted, p_hidden
 from lab_rbm.output import report
 from lab_rbm.recipes.batches import train_in_batches
+from lab_rbm.recipes.exact import maximise_likelihood
 from lab_rbm.recipes.method import HANDOUT, Method, choose_method
+from lab_rbm.recipes.tuned import tune
 from lab_rbm.trained import History, Model
 from lab_rbm.updates import update
 
@@ -43,17 +46,24 @@ class Settings(HeldOutSettings):
     show: bool = setting(False, "also open the figures in windows")
 
     # Beyond the handout: see docs/likelihood.md.
-    recipe: Literal["handout", "tuned"] = setting("handout", "how to train")
+    recipe: Literal["handout", "tuned", "exact"] = setting("handout", "how to train")
     from_: str | None = setting(None, "a model.mat to go on from")
+    export_features: bool = setting(False, "save P(h | v) of every image in features.mat")
     binarise: Literal["sample", "threshold"] = setting("sample", "how grey pixels become 0 or 1")
+    validation_data: str | None = setting(None, "held-out images, to choose the model that is kept")
+    validation_variable: str | None = setting(None, "--variable for them")
+    invert: bool | None = setting(None, "learn from 1 - pixel, which suits dark ink on white")
     batch_size: int | None = setting(None, "images per update, if not all of them", 1)
     persistent: bool | None = setting(None, "keep the Gibbs chains running between updates")
+    chains: int | None = setting(None, "persistent chains, if not a batch's worth", 1, 100_000)
     centred: bool | None = setting(None, "use the centred gradient")
     rmsprop: bool | None = setting(None, "use RMSProp, with a rate that falls to zero")
+    averaged: bool | None = setting(None, "keep a running mean of the recent models")
     weight_decay: float | None = setting(None, "strength of the L2 penalty on the weights")
+    l1_decay: float | None = setting(None, "strength of the L1 penalty on the weights")
     sampled_statistics: bool | None = setting(None, "use h, not P(h | v), in the statistics")
     likelihood: bool = setting(False, "score even a model of over 16 units, which takes longer")
-    ais_steps: int = setting(10_000, "temperatures in the estimate of log Z", 100, 10_000_000)
+    ais_steps: int = setting(5_000, "temperatures in the first estimate of log Z", 100, 10_000_000)
 
 
 def train(
@@ -71,19 +81,25 @@ def fit(
     method: Method,
     rng: np.random.Generator,
     start: RBM | None = None,
+    held_out: Array | None = None,
     watch: Callable[[Model], object] = lambda model: None,
 ) -> Model:
     """Initialise and train on data (n, nvisible). `watch` sees the start and every epoch."""
+    if method.invert:  # CD learns far more slowly where most pixels are on.
+        data, start = 1 - data, start and inverted(start)
+        held_out = None if held_out is None else 1 - held_out
+    data, held_out, method, trials = tune(data, held_out, method, rng)  # Only under that recipe.
+
     rbm = start or initial_rbm(data, method.nhidden, method.zero_biases, rng)
-    history = History(rbm, method, watch)
-    if method.is_the_handouts(len(data)):
-        epsilon = method.learning_rate / len(data)
-        epochs = train(rbm, data, method.maxepoch, method.k, epsilon, rng)
+    history = History(rbm, method, data, held_out, trials, watch)
+    if method.recipe == "exact":
+        maximise_likelihood(rbm, data, method, rng, history.record)
+    elif method.is_the_handouts(len(data)):
+        epochs, epsilon = method.maxepoch - method.epochs_done, method.learning_rate / len(data)
+        history.follow(train(rbm, data, epochs, method.k, epsilon, rng))
     else:
-        epochs = train_in_batches(rbm, data, method, rng)
-    for rbm, total_error in epochs:
-        history.record(rbm, total_error)
-    return history.model
+        history.follow(train_in_batches(rbm, data, method, rng))
+    return history.result()
 
 
 @script()
@@ -96,12 +112,15 @@ def main(argv: Sequence[str] | None = None) -> tuple[Model, list[float]]:
     inputs = load_inputs(settings, settings.from_, given.get("binarise"))
     data, targets, shape = inputs.data, inputs.targets, inputs.pixel_format.shape
     method = choose_method(given, data, inputs.start)
+    check_feature_count(settings.export_features * len(data) * method.nhidden)
 
     with new_run("rbm", settings) as run:
         log = report.TrainingLog(run, inputs, method)
         with run.until_interrupted(), log.progress():
-            log.keep(fit(data, method, rng, inputs.start, log.watch))
+            log.keep(fit(data, method, rng, inputs.start, inputs.validation, log.watch))
         model, total_errors = log.save()
+        if settings.export_features:
+            write_features(run.folder, p_hidden(model, data), targets)
 
         from lab_rbm.output import plots  # Only now: matplotlib is slow to import.
 
@@ -114,6 +133,8 @@ def main(argv: Sequence[str] | None = None) -> tuple[Model, list[float]]:
             samples=plots.plot_samples(model, examples, classes, rng),
             completions=plots.plot_completions(model, examples, classes, rng),
         )
+        if model.learning:
+            run.save_figures(learning=plots.plot_learning(model.learning))
         run.save_pictures("units/unit", plots.unit_pictures(model, shape))
 
         log.summarise()

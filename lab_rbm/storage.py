@@ -1,6 +1,7 @@
 """The RBM's model.mat. docs/files.md lists its variables."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,13 +10,19 @@ from lab_common.model_file import read_model, write_model
 from lab_common.reading.layout import size_text
 from lab_common.reading.pixel_format import PixelFormat
 from lab_rbm.model import RBM
+from lab_rbm.recipes.method import Method
 from lab_rbm.trained import Model
 
 
-def save_model(path: str | Path, model: RBM) -> None:
+def save_model(path: str | Path, model: Any) -> None:
+    """Save an RBM, or a fitted BinaryRBM, as the script does."""
+    model = getattr(model, "model_", model)
     variables = model._asdict()
     if isinstance(model, Model):
         variables |= model.pixel_format.variables()
+        if model.method:
+            state = model.method._replace(open_to_trial=False)._asdict()
+            variables["training"] = {n: v for n, v in state.items() if v is not None}
     write_model(Path(path), variables)
 
 
@@ -33,4 +40,16 @@ def load_model(path: str | Path) -> Model:
         )
     model = Model(M.reshape(visible.size, hidden.size), visible.ravel(), hidden.ravel())
     model.pixel_format = PixelFormat.from_variables(variables)
+    stored = {
+        n: variables[f"training.{n}"].item() for n in Method._fields if f"training.{n}" in variables
+    }
+    if stored:  # The file has only numbers and text.
+        kinds = {
+            name: type(default)
+            for name, default in Method()._asdict().items()
+            if default is not None
+        }
+        model.method = Method(
+            **{name: kinds.get(name, int)(value) for name, value in stored.items()}
+        )
     return model

@@ -1,12 +1,13 @@
 """A model that remembers how it was trained, and the record that training keeps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
-import numpy as np
-
+from lab_common.arrays import Array
 from lab_common.errors import InputError
 from lab_common.reading.pixel_format import PixelFormat
-from lab_rbm.model import RBM
+from lab_rbm.evaluation.monitor import Monitor
+from lab_rbm.model import RBM, inverted
 from lab_rbm.recipes.method import Method
 
 LARGEST_PARAMETER = 1e30  # Beyond this, the next sum of weights could overflow float32.
@@ -18,6 +19,7 @@ class Model(RBM):
     method: Method | None = None
     pixel_format = PixelFormat()
     total_errors: list[float]
+    learning: dict[str, Any]  # The held-out curve and what it chose: see docs/files.md.
 
     @property
     def rbm(self) -> RBM:
@@ -26,20 +28,58 @@ class Model(RBM):
 
 
 class History:
-    def __init__(self, start: RBM, method: Method, watch: Callable[[Model], object]) -> None:
-        self.method, self.watch = method, watch
+    """Follows training, and shows each epoch's model to `watch` in terms of the user's pixels."""
+
+    def __init__(
+        self,
+        start: RBM,
+        method: Method,
+        data: Array,
+        held_out: Array | None,
+        trials: Sequence[dict[str, Any]],
+        watch: Callable[[Model], object],
+    ) -> None:
+        self.method, self.watch, self.monitor = method, watch, None
         self.total_errors: list[float] = []
-        self._show(start)
+        self.learning: dict[str, Any] = {}
+        if held_out is not None and method.maxepoch:
+            self.monitor = Monitor(data, held_out, method)
+            self.monitor.score(method.epochs_done, start)
+            self.learning = {"held_out_rows": len(held_out), "baseline": self.monitor.baseline}
+            self.learning |= {"trials": trials, "curve": self.monitor.curve}
+        self.latest = start
+        watch(self._model(start))
+
+    def follow(self, epochs: Iterable[tuple[RBM, float]]) -> None:
+        for rbm, total_error in epochs:
+            self.record(rbm, total_error)
 
     def record(self, rbm: RBM, total_error: float) -> None:
-        if not all(np.abs(parameter).max() < LARGEST_PARAMETER for parameter in rbm):
-            epoch = len(self.total_errors) + 1
+        epoch = self.method.epochs_done + 1
+        if not all(max(p.max(), -p.min()) < LARGEST_PARAMETER for p in rbm):
             also = " or --weight-decay" if self.method.weight_decay else ""
             raise InputError(f"training overflowed in epoch {epoch}: lower --learning-rate{also}")
+        if self.monitor and epoch in self.monitor.due:
+            self.monitor.score(epoch, rbm)
+        self.latest, self.method = rbm, self.method._replace(epochs_done=epoch)
         self.total_errors.append(total_error)
-        self._show(rbm)
+        self.watch(self._model(rbm))
 
-    def _show(self, rbm: RBM) -> None:
-        self.model = Model(*rbm)
-        self.model.method, self.model.total_errors = self.method, self.total_errors
-        self.watch(self.model)
+    def result(self) -> Model:
+        """The last model or, if there are held-out rows, the best on them."""
+        rbm = self.latest
+        if self.monitor:
+            if self.monitor.curve[-1]["epoch"] < self.method.epochs_done:  # L-BFGS ended early.
+                self.monitor.score(self.method.epochs_done, rbm)
+            self.learning["kept_epoch"], rbm = self.monitor.best()
+        self.method = self.method._replace(epochs_done=self.method.maxepoch)
+        return self._model(rbm)
+
+    def _model(self, rbm: RBM) -> Model:
+        model = Model(*inverted(rbm) if self.method.invert else rbm)
+        model.method, model.total_errors, model.learning = (
+            self.method,
+            self.total_errors,
+            self.learning,
+        )
+        return model

@@ -29,31 +29,22 @@ def softplus(x: Array) -> Array:
 
 
 def sample(p: Array, rng: np.random.Generator) -> Array:
-    """For training: 1.0 with probability p (n, units), else 0.0, as floor(p + uniform)."""
-    states = _cheap_uniform(len(p), p.shape[1], rng)
-    states += p
-    return np.floor(states, out=states)
+    """For training: 1.0 with probability p (n, units), else 0.0."""
+    return (_overlapping_uniform(len(p), p.shape[1], rng) < p).astype(np.float32)
 
 
-def _cheap_uniform(n: int, units: int, rng: np.random.Generator) -> Array:
-    """Uniform numbers in [0, 1), (n, units), for an eighth of a 64-bit draw each.
+def _overlapping_uniform(n: int, units: int, rng: np.random.Generator) -> Array:
+    """Uniform numbers (n, units), whose rows are overlapping stretches of one sequence.
 
-    Random numbers are the largest cost of a small RBM, so there are two savings.
-    - Sixteen bits each. That rounds a probability down to a multiple of 1 / 65536, far below the
-      noise of training; 0 and 1 stay exact.
-    - Antithetic rows: where an image in the first half gets u, its partner in the second gets
-      1 - u. Each image on its own is sampled as usual, so no sum over images is biased.
+    Random numbers are the largest cost of a small RBM, and this draws only 16 for each row. Within
+    a row they are independent, so each image is sampled exactly as usual and no sum over images is
+    biased. Two images share numbers only at different units.
     """
-    half = (n + 1) // 2
-    draws = rng.integers(2**64, size=(half * units + 3) // 4, dtype=np.uint64)
-    bits = draws.view(np.uint16)[: half * units].reshape(half, units)
-    uniform = np.empty((n, units), np.float32)
-    uniform[:half] = bits
-    uniform[:half] *= 1 / 65536
-    np.subtract(65535 / 65536, uniform[: n - half], out=uniform[half:])
-    return uniform
+    shift = min(units, 16)
+    sequence = rng.random(n * shift + units, dtype=np.float32)
+    return np.ndarray((n, units), np.float32, sequence, strides=(4 * shift, 4))
 
 
-def sample_precisely(p: Array, rng: np.random.Generator) -> Array:
-    """For measuring and drawing from a model: independent flips with all 24 bits of float32."""
+def sample_independently(p: Array, rng: np.random.Generator) -> Array:
+    """For measuring and drawing from a model: the rows are independent of each other too."""
     return (rng.random(p.shape, dtype=np.float32) < p).astype(np.float32)

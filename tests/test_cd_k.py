@@ -8,7 +8,7 @@ from lab_rbm.cd_k import cd_k
 from lab_rbm.evaluation.generate import reconstruct, run_chains
 from lab_rbm.model import RBM
 from lab_rbm.output.plots import one_of_each_class
-from lab_rbm.units import sample, sample_precisely, sigmoid, softplus
+from lab_rbm.units import sample, sample_independently, sigmoid, softplus
 
 N = 200_000
 IMAGE = 22  # One of the 32 states of five pixels.
@@ -66,7 +66,7 @@ def test_a_reconstruction_is_one_gibbs_step(rng):
         np.testing.assert_allclose(found.mean(0), transition(rbm)[IMAGE] @ states(5), atol=0.005)
 
 
-@pytest.mark.parametrize("draw", [sample, sample_precisely])
+@pytest.mark.parametrize("draw", [sample, sample_independently])
 def test_samples_have_the_right_means_and_no_correlation_within_a_row(draw, rng):
     p = np.array([0, 0.001, 0.3, 0.5, 0.5, 0.999, 1], np.float32)
     v = draw(np.tile(p, (N + 1, 1)), rng)

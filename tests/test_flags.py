@@ -38,6 +38,7 @@ def test_help_explains_every_flag_with_its_default(module, call):
         (rbm, "--learning-rate inf", "finite"),
         (rbm, "--learning-rate 1e300", "overflowed in epoch 1: lower --learning-rate"),
         (rbm, "--batch-size 0", "--batch-size"),
+        (rbm, "--recipe exact --nhidden 17", "16 or fewer"),
         (rbm, "--seed -1", "--seed"),
         (rbm, "--shape 28", "such as 28x20"),
         (rbm, "--shape 5x5", "do not fit"),
@@ -79,7 +80,20 @@ def test_a_refusal_is_one_line_and_leaves_nothing(module, flags, message, call, 
 
 
 def test_a_flag_beats_the_recipe(call, few):
-    run = call(rbm, "--data", few, "--recipe", "tuned", "--k", 1, "--no-centred", "--out", "a")
+    run = call(
+        rbm,
+        "--data",
+        few,
+        "--recipe",
+        "tuned",
+        "--k",
+        1,
+        "--maxepoch",
+        9,
+        "--no-centred",
+        "--out",
+        "a",
+    )
     settings = saved(run.folder / "a")[0]["settings"]
     assert (settings["k"], settings["centred"], settings["persistent"]) == (1, False, True)
 

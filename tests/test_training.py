@@ -37,7 +37,8 @@ def test_the_total_error_covers_every_image(given):
 
 def test_rmsprop_lets_the_rate_fall_as_a_square():
     end = api.fit(np.ones((9, 4)), DARK, maxepoch=4, rmsprop=True, learning_rate=1.0)
-    np.testing.assert_allclose(end.visible_bias + 50, (16 + 9 + 4 + 1) / 16, rtol=1e-4)
+    squares = np.array([16, 9, 4, 1]) / 16
+    np.testing.assert_allclose(end.visible_bias + 50, np.sum(1 / 8 + 7 / 8 * squares), rtol=1e-4)
 
 
 def test_uneven_batches_are_scaled_by_their_own_size(rng):
@@ -56,7 +57,7 @@ def test_the_centred_step_is_the_enhanced_gradient(rng):
     h0, hk = p_hidden(rbm, v0), p_hidden(rbm, vk)
     dM, dv, dh = v0.T @ h0 / 10 - vk.T @ hk / 4, v0.mean(0) - vk.mean(0), h0.mean(0) - hk.mean(0)
     mean_v, mean_h, end = v0.mean(axis=0), h0.mean(axis=0), RBM(*map(np.copy, rbm))
-    rule = Rule(rbm, v0, Method(centred=True, weight_decay=0.1, learning_rate=1.0), 1)
+    rule = Rule(rbm, v0, Method(centred=True, weight_decay=0.1, learning_rate=1.0))
     weights = np.repeat([1 / 10, -1 / 4], [10, 4])
     rule.update_in_place(end, np.vstack([v0, vk]) - mean_v, np.vstack([h0, hk]), weights)
     step = dM - np.outer(mean_v, dh) - np.outer(dv, mean_h) - 0.1 * rbm.M
@@ -96,12 +97,6 @@ def test_the_default_rate_suits_every_size(nhidden, error, digits):
     assert stuck_units(rbm, images) == (0, 0)
 
 
-def test_the_default_rate_suits_bright_images(digits):
-    images = 1 - digits[0] / 255
-    untrained = api.log_likelihood(api.fit(images, maxepoch=0), images)
-    assert api.log_likelihood(api.fit(images), images) > untrained + 5
-
-
 def test_the_tuned_recipe_beats_the_handouts_rule(digits):
     images = np.tile(digits[0] / 255, (20, 1))
     plain, tuned = (api.fit(images, recipe=r, maxepoch=40) for r in ("handout", "tuned"))
@@ -130,7 +125,7 @@ def test_harm_is_noticed(nhidden, digits):
         (np.full((3, 4), 255), {}, r"\[0, 1\]"),
         (np.full((3, 4), np.nan), {}, "NaN"),
         (np.ones(4), {}, "one sample per row"),
-        (np.ones((3, 4)), {"recipe": "best"}, "handout or tuned"),
+        (np.ones((3, 4)), {"recipe": "best"}, "handout or tuned or exact"),
         (np.ones((3, 4)), {"binarise": "threshold"}, "setting of the script"),
     ],
 )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lab_common.arrays import Array
+from lab_common.arrays import Array, value_range
 from lab_common.errors import InputError
 from lab_common.running.blocks import row_blocks
 
@@ -93,7 +93,7 @@ def _unit(largest: float) -> float | None:
 
 
 def _ends(stacks: list[Array]) -> tuple[float, float]:
-    ends = np.array([(stack.min(), stack.max()) for stack in stacks], dtype=np.float64)
+    ends = np.array([value_range(stack) for stack in stacks])
     low, high = float(ends.min()), float(ends.max())
     if not math.isfinite(high - low):
         raise InputError("the images hold NaN or infinity")

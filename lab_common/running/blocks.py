@@ -97,9 +97,11 @@ def map_blocks(work: Callable[[Block], Result], blocks: Sequence[Block]) -> list
                 results[i] = work(blocks[i])
 
     shares = [helper.submit(take_blocks) for helper in helpers]
+    token = _helpers.set(None)  # They are busy, so work within a block stays on this thread.
     try:
         take_blocks()
     finally:
+        _helpers.reset(token)
         waiting.clear()  # After Ctrl-C, the helpers start nothing new.
     for share in shares:
         share.result()

@@ -18,9 +18,10 @@ from lab_common.arrays import Array
 from lab_common.running.blocks import all_cores, map_blocks, row_blocks, split, with_streams
 from lab_rbm.evaluation.likelihood import log_p_star
 from lab_rbm.model import RBM, p_hidden, pixel_log_odds
-from lab_rbm.units import sample_precisely, sigmoid, softplus
+from lab_rbm.units import sample_independently, sigmoid, softplus
 
 LEGS = 100  # Threads meet this many times on the way, for progress reports and Ctrl-C.
+OnLeg = Callable[[], object] | None
 
 
 class Estimate(NamedTuple):
@@ -33,18 +34,17 @@ class Estimate(NamedTuple):
 
 def independent_units(rbm: RBM, images: Array) -> RBM:
     """The base: no weights, and every unit on as often as it is for the images (n, nvisible)."""
-    some = images[:: math.ceil(len(images) / 10_000)]
+    some = images[:: math.ceil(len(images) / 10_000)].astype(np.float32, copy=False)
     return RBM(np.zeros_like(rbm.M), pixel_log_odds(images), pixel_log_odds(p_hidden(rbm, some)))
 
 
 def ais_log_z(
-    rbm: RBM, base: RBM, steps: int, rng: np.random.Generator, on_leg: Callable[[], object]
+    rbm: RBM, base: RBM, steps: int, rng: np.random.Generator, on_leg: OnLeg = None
 ) -> Estimate:
     """Estimate log Z from chains that start as exact samples of the base."""
     # Small models mix worse and cost less, so they get more chains.
-    chains = int(np.clip(20_000_000 // rbm.M.size, 100, 1500))
-    v = sample_precisely(sigmoid(np.tile(base.visible_bias, (chains, 1))), rng)
-    log_z = _base_log_z(base) + _anneal(rbm, base, v, _betas(steps), rng, on_leg)
+    chains = int(np.clip(10_000_000 // rbm.M.size, 100, 500))
+    log_z = _forwards(rbm, base, chains, steps, rng, on_leg)
     return bootstrap(log_z, lambda x: np.logaddexp.reduce(x, axis=-1) - np.log(chains), rng)
 
 
@@ -54,12 +54,41 @@ def reverse_ais_log_likelihood(
     v: Array,
     steps: int,
     rng: np.random.Generator,
-    on_leg: Callable[[], object],
+    on_leg: OnLeg = None,
 ) -> Array:
     """A pessimistic log P(v) for each binary image in v (n, nvisible), from one chain each."""
     log_weights = _anneal(rbm, base, v.astype(np.float32), _betas(steps)[::-1], rng, on_leg)
     log_p: Array = log_p_star(rbm, v) - _base_log_z(base) + log_weights
     return log_p
+
+
+def two_sided_log_z(rbm: RBM, v: Array, steps: int) -> tuple[float, float]:
+    """A quick log Z and its standard error, from 50 chains each way. `v` is binary training rows.
+
+    Short forward chains flatter a model that mixes badly, so this is halfway to what the reverse
+    ones say, unless the forward ones have found more mass than those.
+    """
+    base, some = independent_units(rbm, v), v[np.linspace(0, len(v) - 1, 50).astype(int)]
+
+    def direction(back: bool) -> Array:
+        rng = np.random.default_rng(back)
+        if back:
+            return log_p_star(rbm, some) - reverse_ais_log_likelihood(rbm, base, some, steps, rng)
+        return _forwards(rbm, base, len(some), steps, rng)
+
+    with all_cores():
+        forwards, backwards = map_blocks(direction, [False, True])
+    low, high = np.logaddexp.reduce(forwards) - np.log(len(some)), backwards.mean()
+    error = np.hypot(forwards.std(), backwards.std()) / np.sqrt(len(some))
+    return float(max(low, (low + high) / 2)), float(error)
+
+
+def _forwards(
+    rbm: RBM, base: RBM, chains: int, steps: int, rng: np.random.Generator, on_leg: OnLeg = None
+) -> Array:
+    """Each chain's estimate of log Z. What they estimate without bias is Z itself."""
+    v = sample_independently(sigmoid(np.tile(base.visible_bias, (chains, 1))), rng)
+    return _base_log_z(base) + _anneal(rbm, base, v, _betas(steps), rng, on_leg)
 
 
 def _betas(steps: int) -> Array:
@@ -77,7 +106,7 @@ def _anneal(
     v: Array,
     betas: Array,
     rng: np.random.Generator,
-    on_leg: Callable[[], object],
+    on_leg: OnLeg = None,
 ) -> Array:
     """Move the chains v (n, nvisible) through `betas`, in place. Returns their log weights (n,).
 
@@ -95,16 +124,17 @@ def _anneal(
             to_hidden = base.hidden_bias + new * drive
             gain = softplus(to_hidden) - softplus(base.hidden_bias + old * drive)
             log_weights[rows] += (new - old) * (v[rows] @ visible_gap) + gain.sum(axis=1)
-            h = sample_precisely(sigmoid(to_hidden), rng)
+            h = sample_independently(sigmoid(to_hidden), rng)
             to_visible = new * h @ rbm.M.T + (base.visible_bias + new * visible_gap)
-            v[rows] = sample_precisely(sigmoid(to_visible), rng)
+            v[rows] = sample_independently(sigmoid(to_visible), rng)
 
-    rows = row_blocks(len(v), min(250, math.ceil(len(v) / 2)))
+    rows = row_blocks(len(v), min(250, max(50, math.ceil(len(v) / 2))))
     blocks = with_streams(rows, rng)
     with all_cores():
         for leg in split(len(betas) - 1, LEGS):
             map_blocks(partial(walk, leg), blocks)
-            on_leg()
+            if on_leg:
+                on_leg()
     return log_weights
 
 

@@ -5,14 +5,14 @@ import numpy as np
 from lab_common.arrays import Array
 from lab_common.running.blocks import all_cores, map_blocks, row_blocks, with_streams
 from lab_rbm.model import RBM, p_hidden, p_visible
-from lab_rbm.units import sample_precisely
+from lab_rbm.units import sample_independently
 
 CHAIN_STEPS = 1000
 
 
 def reconstruct(rbm: RBM, images: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
     """One step of CD: the binary input, the reconstruction's probabilities, and its sample."""
-    v0 = sample_precisely(images, rng)
+    v0 = sample_independently(images, rng)
     return v0, *_up_and_down(rbm, v0, rng)
 
 
@@ -31,7 +31,7 @@ def run_chains(
 
     def run(block: tuple[slice, np.random.Generator]) -> Array:
         rows, rng = block
-        p_v = v = v0 = sample_precisely(start[rows], rng)
+        p_v = v = v0 = sample_independently(start[rows], rng)
         for _step in range(steps):
             p_v, v = _up_and_down(rbm, v, rng)
             if clamped is not None:
@@ -44,5 +44,5 @@ def run_chains(
 
 
 def _up_and_down(rbm: RBM, v: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    p_v = p_visible(rbm, sample_precisely(p_hidden(rbm, v), rng))
-    return p_v, sample_precisely(p_v, rng)
+    p_v = p_visible(rbm, sample_independently(p_hidden(rbm, v), rng))
+    return p_v, sample_independently(p_v, rng)

@@ -1,16 +1,19 @@
 """Exact likelihood: log P(v) = log P*(v) - log Z, with Z summed over every hidden state."""
 
+from typing import Any
+
 import numpy as np
 
 from lab_common.arrays import Array
 from lab_common.errors import InputError
 from lab_common.running.blocks import all_cores, map_blocks, row_blocks
 from lab_rbm.model import RBM
-from lab_rbm.units import sample_precisely, softplus
+from lab_rbm.units import sample_independently, softplus
 
 MAX_EXACT_UNITS = 20
+QUICK_EXACT_UNITS = 16  # Up to here enumeration is quick enough for every run.
 SCORING_SEED = 2008  # Fixed, so that every model is scored on the same binary images.
-BLOCK_VALUES = 50_000  # Per block of float64 work, to stay in cache.
+BLOCK_BYTES = 400_000  # To stay in cache.
 
 
 def binarise_for_scoring(images: Array) -> Array:
@@ -18,13 +21,13 @@ def binarise_for_scoring(images: Array) -> Array:
     rng = np.random.default_rng(SCORING_SEED)
     binary = np.empty(images.shape, np.uint8)
     for rows in row_blocks(len(images), 500):
-        binary[rows] = sample_precisely(images[rows], rng)
+        binary[rows] = sample_independently(images[rows], rng)
     return binary
 
 
 def _sum_out(states: Array, own_bias: Array, weights: Array, other_bias: Array) -> Array:
     """log sum exp(-E) over the other layer: s . own_bias + sum softplus(s weights + other_bias)."""
-    states = states.astype(np.float64)
+    states = states.astype(weights.dtype)
     activation = states @ weights
     activation += other_bias
     log_p: Array = states @ own_bias + softplus(activation).sum(axis=1)
@@ -40,19 +43,24 @@ def log_p_star(rbm: RBM, v: Array) -> Array:
     return np.concatenate(parts)
 
 
-def exact_log_z(rbm: RBM) -> float:
+def hidden_states(numbers: slice, nhidden: int) -> Array:
+    """The binary digits of each number in the slice, (numbers, nhidden)."""
+    return np.arange(numbers.start, numbers.stop)[:, None] >> np.arange(nhidden) & 1
+
+
+def exact_log_z(rbm: RBM, precision: type[np.floating[Any]] = np.float64) -> float:
     """log Z, a block of the 2^nhidden hidden states at a time."""
-    M, visible_bias, hidden_bias = (parameter.astype(np.float64) for parameter in rbm)
+    M, visible_bias, hidden_bias = (parameter.astype(precision) for parameter in rbm)
     nvisible, nhidden = M.shape
     if nhidden > MAX_EXACT_UNITS:
         raise InputError(f"enumeration stops at {MAX_EXACT_UNITS} hidden units, not {nhidden}")
 
     def log_sum(states: slice) -> float:
-        h = np.arange(states.start, states.stop)[:, None] >> np.arange(nhidden) & 1
-        return float(np.logaddexp.reduce(_sum_out(h, hidden_bias, M.T, visible_bias)))
+        log_p = _sum_out(hidden_states(states, nhidden), hidden_bias, M.T, visible_bias)
+        return float(np.logaddexp.reduce(log_p, dtype=np.float64))
 
     with all_cores():
-        blocks = row_blocks(2**nhidden, max(16, BLOCK_VALUES // nvisible))
+        blocks = row_blocks(2**nhidden, max(16, BLOCK_BYTES // M.itemsize // nvisible))
         return float(np.logaddexp.reduce(map_blocks(log_sum, blocks)))
 
 

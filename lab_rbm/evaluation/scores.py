@@ -13,9 +13,11 @@ from lab_rbm.evaluation.ais import (
     bootstrap,
     independent_units,
     reverse_ais_log_likelihood,
+    two_sided_log_z,
 )
 from lab_rbm.evaluation.likelihood import (
     MAX_EXACT_UNITS,
+    QUICK_EXACT_UNITS,
     SCORING_SEED,
     binarise_for_scoring,
     exact_log_z,
@@ -25,9 +27,19 @@ from lab_rbm.evaluation.likelihood import (
 from lab_rbm.model import RBM, p_hidden
 from lab_rbm.units import softplus
 
-QUICK_EXACT_UNITS = 16  # Up to here enumeration is quick enough for every run.
 REVERSE_IMAGES = 100
+AGREEMENT = 0.3  # nats between AIS and reverse AIS
+ROUNDS = (1, 3, 9)  # The multiples of --ais-steps that are tried until they agree.
 STUCK = 0.01  # A unit is always off if it never fires with more than this probability.
+
+
+def estimate_log_z(rbm: RBM, images: Array, ais_steps: int, seed: int) -> float:
+    """Exact or, for a large model, by AIS from a base that suits `images`."""
+    if rbm.M.shape[1] <= MAX_EXACT_UNITS:
+        return exact_log_z(rbm)
+    return ais_log_z(
+        rbm, independent_units(rbm, images), ais_steps, np.random.default_rng(seed)
+    ).value
 
 
 def likelihood_scores(
@@ -47,6 +59,7 @@ def likelihood_scores(
     if exact:
         log_z = exact_log_z(rbm)
     else:
+        scores["ais_steps"] = ais_steps
         log_z, *scores["log_z_interval"] = ais_log_z(rbm, base, ais_steps, rng, on_leg)
     scores["log_z"] = log_z
 
@@ -72,6 +85,10 @@ def likelihood_scores(
     return scores
 
 
+def disagree(scores: dict[str, Any]) -> bool:
+    return "reverse_ais" in scores and abs(scores["reverse_ais"]["gap"]) > AGREEMENT
+
+
 def stuck_units(rbm: RBM, images: Array) -> tuple[int, int]:
     """How many hidden units are on for every image, and how many are off for every image."""
 
@@ -84,17 +101,20 @@ def stuck_units(rbm: RBM, images: Array) -> tuple[int, int]:
     return int(np.sum(ends.min(axis=0) > 1 - STUCK)), int(np.sum(ends.max(axis=0) < STUCK))
 
 
-def got_worse(start: RBM, end: RBM, images: Array) -> bool:
+def got_worse(start: RBM, end: RBM, images: Array, was_trained: bool = False) -> bool:
     """Whether training did harm, by more than the 1% that noise can explain.
 
-    Total error cannot tell: a model that turns every pixel off has a low one. Small models are
-    judged by likelihood, and others by the log-probability that a reconstruction gives its input.
+    Total error cannot tell: a model that turns every pixel off has a low one. Small models, and
+    those that were trained before, are judged by likelihood. For others it is enough to compare the
+    log-probability that a reconstruction gives its input.
     """
     v = binarise_for_scoring(images[:: math.ceil(len(images) / 1000)]).astype(np.float32)
 
     def quality(rbm: RBM) -> float:
         if rbm.M.shape[1] <= QUICK_EXACT_UNITS:
-            return float(log_p_star(rbm, v).mean()) - exact_log_z(rbm)
+            return float(log_p_star(rbm, v).mean()) - exact_log_z(rbm, np.float32)
+        if was_trained:
+            return float(log_p_star(rbm, v).mean()) - two_sided_log_z(rbm, v, 1000)[0]
         activation = p_hidden(rbm, v) @ rbm.M.T + rbm.visible_bias
         return -float(softplus((1 - 2 * v) * activation).sum(axis=1).mean())
 

@@ -1,6 +1,7 @@
 """The RBM's figures. Images are (n, height, width)."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -8,7 +9,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from lab_common.arrays import Array
-from lab_common.figures import SIGNED, plot_curve, plot_rows, plot_sheet
+from lab_common.figures import SIGNED, new_figure, plot_curve, plot_rows, plot_sheet
 from lab_common.reading.layout import Shape
 from lab_rbm.evaluation.generate import CHAIN_STEPS, reconstruct, run_chains
 from lab_rbm.model import RBM
@@ -31,6 +32,25 @@ def one_of_each_class(
 def plot_error(total_errors: Sequence[float]) -> Figure:
     label = "total error: sum over images of\nmean |input - reconstruction|"
     return plot_curve(total_errors, 1, "Reconstruction error", "epoch", label)
+
+
+def plot_learning(learning: dict[str, Any]) -> Figure:
+    figure = new_figure(6.4, 4.4, "Log-likelihood during training")
+    axes = figure.subplots()
+    curve = {key: [point[key] for point in learning["curve"]] for key in learning["curve"][0]}
+    for key, name in (("train", "training rows"), ("held_out", "held-out rows")):
+        axes.errorbar(
+            curve["epoch"], curve[key], curve["error"], marker="o", markersize=4, label=name
+        )
+    axes.axhline(
+        learning["baseline"], color="0.4", linestyle="--", label="independent pixels, held out"
+    )
+    if (kept := learning.get("kept_epoch")) is not None:
+        axes.axvline(kept, color="C2", linestyle=":", label=f"kept: epoch {kept:,}")
+    axes.set(xlabel="epoch", ylabel="nats per row")
+    axes.grid(alpha=0.3)
+    axes.legend()
+    return figure
 
 
 def plot_weights(rbm: RBM, shape: Shape) -> Figure:

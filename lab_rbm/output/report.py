@@ -1,14 +1,13 @@
 """What a run of rbm.py prints and records."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lab_common.running.console import progress, say, say_settings
 from lab_common.running.run_folder import Run
 from lab_rbm.evaluation.ais import LEGS
-from lab_rbm.evaluation.likelihood import MAX_EXACT_UNITS
-from lab_rbm.evaluation.scores import QUICK_EXACT_UNITS, got_worse, likelihood_scores, stuck_units
+from lab_rbm.evaluation.likelihood import MAX_EXACT_UNITS, QUICK_EXACT_UNITS
+from lab_rbm.evaluation.scores import ROUNDS, disagree, got_worse, likelihood_scores, stuck_units
 from lab_rbm.inputs import Inputs
 from lab_rbm.recipes.method import Method
 from lab_rbm.storage import save_model
@@ -23,20 +22,21 @@ class TrainingLog:
         self.models: list[Model] = []  # The first and the latest.
         binarise = "threshold" if inputs.pixel_format.thresholded else "sample"
         run.results["settings"].update(
-            method._asdict(), binarise=binarise, transpose=inputs.pixel_format.transposed
+            method.settings(), binarise=binarise, transpose=inputs.pixel_format.transposed
         )
         for description in inputs.descriptions:
             say(f"Read {description}")
         say_settings(run.results["settings"])
-        if method.maxepoch and not method.rmsprop:
-            n = len(inputs.data)
-            size = n / math.ceil(n / (method.batch_size or n))
+        if method.maxepoch and method.recipe != "exact" and not method.rmsprop:
+            size = len(inputs.data) / method.batches(len(inputs.data))
             epsilon = method.learning_rate / size
             say(f"The handout's epsilon is {epsilon:.3g}: the rate over {size:,.0f} images.")
+        if method.maxepoch and method.open_to_trial:
+            say("If the data is small, trial runs come first, to choose the weight decay.")
 
     @contextmanager
     def progress(self) -> Iterator[None]:
-        with progress(self.method.maxepoch, "epoch") as self.advance:
+        with progress(self.method.maxepoch - self.method.epochs_done, "epoch") as self.advance:
             yield
 
     def watch(self, model: Model) -> None:
@@ -54,8 +54,12 @@ class TrainingLog:
         if not self.models:
             raise KeyboardInterrupt  # It came before there was a model.
         model = self.models[-1]
+        if self.inputs.start and not self.method.maxepoch:  # Scoring a model does not change it.
+            model.method = self.inputs.start.method
+        elif model.method:
+            self.run.results["settings"] |= model.method.settings()
         save_model(self.run.folder / "model.mat", model)
-        self.run.save_results(total_error=model.total_errors)
+        self.run.save_results(total_error=model.total_errors, learning=model.learning or None)
         return model, model.total_errors
 
     def summarise(self) -> None:
@@ -65,9 +69,18 @@ class TrainingLog:
                 f"Total error: {errors[0]:.1f} in epoch 1, {errors[-1]:.1f} in epoch {len(errors)} "
                 f"({errors[-1] / len(data):.4f} per pixel)"
             )
+        if model.method and "kept_epoch" in model.learning:
+            say(
+                "Kept epoch {kept_epoch}, the best on {held_out_rows:,} held-out rows, with rate "
+                "{learning_rate:g} and weight decay {weight_decay:g}".format(
+                    **model.learning, **model.method.settings()
+                )
+            )
         on, off = stuck_units(model, data)
         say(f"Hidden units: {on} always on and {off} always off, of {len(model.hidden_bias)}")
-        if worse := bool(errors) and got_worse(self.models[0], model, data):
+        if worse := bool(errors) and got_worse(
+            self.models[0], model, data, bool(self.inputs.start)
+        ):
             say("Warning: the model ended worse than it began. Try a lower --learning-rate.")
         self.run.save_results(always_on=on, always_off=off, ended_worse=worse)
 
@@ -80,11 +93,14 @@ def score(run: Run, model: Model, inputs: Inputs, asked: bool, ais_steps: int, s
         say("Add --likelihood for the log-likelihood of a model of this size.")
         return
     legs = 2 * LEGS if nhidden > MAX_EXACT_UNITS else 0
-    with run.until_interrupted(), progress(legs, "AIS leg") as advance:
-        scores = likelihood_scores(model, inputs.data, inputs.test, ais_steps, seed, advance)
-        run.save_results(**scores)
-    if run.interrupted:
-        return
+    for steps in (multiple * ais_steps for multiple in ROUNDS):
+        with run.until_interrupted(), progress(legs, f"AIS, {steps:,} steps: leg") as advance:
+            scores = likelihood_scores(model, inputs.data, inputs.test, steps, seed, advance)
+            run.save_results(**scores)
+        if run.interrupted:
+            return
+        if not disagree(scores):
+            break
 
     method = scores["log_z_method"]
     if "log_z_interval" in scores:
@@ -100,3 +116,8 @@ def score(run: Run, model: Model, inputs: Inputs, asked: bool, ais_steps: int, s
             "{ais_log_likelihood:.2f}; gap {gap:.2f} "
             "(95% interval {gap_interval[0]:.2f} to {gap_interval[1]:.2f})".format(**reverse)
         )
+    if disagree(scores):
+        doubt = "the truth probably lies between them"
+        if scores["reverse_ais"]["gap"] < 0:
+            doubt = "the model probably has a mode far from these images, so trust the lower"
+        say(f"The two still disagree after {steps:,} steps: {doubt}. Try more --ais-steps.")

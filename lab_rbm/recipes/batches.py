@@ -22,75 +22,64 @@ def train_in_batches(
     rbm: RBM, data: Array, method: Method, rng: np.random.Generator
 ) -> Iterator[tuple[RBM, float]]:
     """Yield the model and the total error after each epoch. `data` is (n, nvisible), in [0, 1]."""
-    n, rbm = len(data), RBM(*map(np.copy, rbm))
-    batches = split(n, math.ceil(n / (method.batch_size or n)))  # Equal: no short, noisy last one.
-    rule = Rule(rbm, data, method, updates=method.maxepoch * len(batches))
-    phases = Phases(rbm, data, math.ceil(n / len(batches)), method, rule.mean_v, rng)
-
-    for _epoch in range(method.maxepoch):
-        order, error = rng.permutation(n), 0.0  # The data may be sorted by class.
-        for batch in batches:
-            error += phases.run(rbm, order[batch])
-            rule.update_in_place(rbm, phases.v, phases.h, phases.weights)
-        error = _sampled_error(rbm, data, rng) if method.persistent else error
-        yield RBM(*map(np.copy, rbm)), error
+    trainer = Trainer(rbm, data, method, rng)
+    for _epoch in range(method.epochs_done, method.maxepoch):
+        yield trainer.epoch(data)
 
 
-class Phases:
-    """The states that an update learns from: a batch's images in the first rows, then the chains.
+class Trainer:
+    """What outlasts an epoch: the model, the rule's state, and any persistent chains."""
 
-    v (rows, nvisible) is less mean_v; h (rows, nhidden); weights (rows,).
-    """
-
-    def __init__(
-        self,
-        rbm: RBM,
-        data: Array,
-        size: int,
-        method: Method,
-        mean_v: Array,
-        rng: np.random.Generator,
-    ) -> None:
-        self.data, self.size, self.method, self.mean_v = data, size, method, mean_v
-        # Between updates, a persistent chain is its P(h | v).
-        self.chains = p_hidden(rbm, sample(data[rng.choice(len(data), size)], rng))
-        rows = size + len(self.chains)
-        self.v, self.h = (np.zeros((rows, units), np.float32) for units in rbm.M.shape)
-        self.weights = np.zeros(rows, np.float32)
-        worth_two = size * (rbm.M.size + 100 * len(rbm.M)) > 10**7
+    def __init__(self, rbm: RBM, data: Array, method: Method, rng: np.random.Generator) -> None:
+        self.rbm, self.method, self.rng = RBM(*map(np.copy, rbm)), method, rng
+        self.rule = Rule(self.rbm, data, method)
+        size = math.ceil(len(data) / method.batches(len(data)))
+        self.chains = None  # Between updates, a chain is its P(h | v).
+        if method.persistent:
+            starts = data[rng.choice(len(data), method.chains or size)]
+            self.chains = p_hidden(rbm, sample(starts, rng))
+        worth_two = size * rbm.M.size > 10**7
         self.parts = with_streams(range(max(size // 400, 2 if worth_two else 1)), rng)
 
-    def run(self, rbm: RBM, batch: Array) -> float:
-        """Fill v, h and weights for the images data[batch]. Returns CD's total error."""
-        persistent, k = self.method.persistent, self.method.k
-        nchains = len(self.chains) if persistent else len(batch)
-        self.weights[:] = 0
-        self.weights[: len(batch)] = 1 / len(batch)
-        self.weights[self.size :][:nchains] = -1 / nchains
+    def epoch(self, data: Array) -> tuple[RBM, float]:
+        order, error = self.rng.permutation(len(data)), 0.0  # The data may be sorted by class.
+        # Batches are of one size, so that there is no short, noisy last one.
+        for batch in split(len(data), self.method.batches(len(data))):
+            error += self.update(data, order[batch])
+        model = RBM(*map(np.copy, self.rule.average))
+        return model, error if self.chains is None else sampled_error(model, data, self.rng)
 
-        def run_part(part: tuple[int, np.random.Generator]) -> float:
-            i, rng = part
-            images, chains = (
-                slice(count * i // len(self.parts), count * (i + 1) // len(self.parts))
-                for count in (len(batch), nchains)
-            )
-            v0 = sample(self.data[batch[images]], rng)
+    def update(self, data: Array, batch: Array) -> float:
+        """Learn from the images data[batch]. Returns their total error, unless chains persist."""
+        rbm, persistent, n = self.rbm, self.chains, len(batch)
+        nchains = n if persistent is None else len(persistent)
+        # The images' states fill the first n rows, and the chains' the rest.
+        v, h = (np.empty((n + nchains, units), np.float32) for units in rbm.M.shape)
+
+        def run(part: tuple[int, np.random.Generator]) -> float:
+            (i, rng), parts = part, len(self.parts)
+            images, chains = (slice(c * i // parts, c * (i + 1) // parts) for c in (n, nchains))
+            v0 = sample(data[batch[images]], rng)
             p_h0 = p_hidden(rbm, v0)
-            vk, p_hk = gibbs_step(rbm, self.chains[chains] if persistent else p_h0, rng)
-            error = 0 if persistent else total_error(v0, vk)
-            for _step in range(k - 1):
+            vk, p_hk = gibbs_step(rbm, p_h0 if persistent is None else persistent[chains], rng)
+            error = total_error(v0, vk) if persistent is None else 0
+            for _step in range(self.method.k - 1):
                 vk, p_hk = gibbs_step(rbm, p_hk, rng)
-            self.chains[chains] = p_hk
-            for first, rows, v, p_h in (0, images, v0, p_h0), (self.size, chains, vk, p_hk):
-                np.subtract(v, self.mean_v, out=self.v[first:][rows])
-                self.h[first:][rows] = sample(p_h, rng) if self.method.sampled_statistics else p_h
+            if persistent is not None:
+                persistent[chains] = p_hk
+            for first, rows, states, p_h in (0, images, v0, p_h0), (n, chains, vk, p_hk):
+                np.subtract(states, self.rule.mean_v, out=v[first:][rows])
+                h[first:][rows] = sample(p_h, rng) if self.method.sampled_statistics else p_h
             return error
 
-        return sum(map_blocks(run_part, self.parts))
+        error = sum(map_blocks(run, self.parts))
+        weights = np.array([1 / n, -1 / nchains], np.float32).repeat([n, nchains])
+        self.rule.update_in_place(rbm, v, h, weights)
+        return error
 
 
-def _sampled_error(rbm: RBM, data: Array, rng: np.random.Generator) -> float:
-    """Persistent chains reconstruct nothing, so the total is scaled up from a few of the images."""
+def sampled_error(rbm: RBM, data: Array, rng: np.random.Generator) -> float:
+    """Where training reconstructs nothing, the total is scaled up from a few of the images."""
     v0 = sample(data[:: min(20, math.ceil(len(data) / 100))], rng)
     v1 = sample(p_visible(rbm, sample(p_hidden(rbm, v0), rng)), rng)
     return total_error(v0, v1) * len(data) / len(v0)

@@ -1,16 +1,21 @@
-"""How to train: what the user asked for, over the recipe's choices, over the handout's."""
+"""How to train: what the user asked for, over what a saved model says, over the recipe."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lab_common.arrays import Array
+from lab_common.arrays import Array, column_means
 from lab_common.errors import InputError
 from lab_rbm.model import RBM
 
 MAX_PIXELS = 512 * 512
 MAX_WEIGHTS = 50_000_000
+MAX_EXACT_TRAINING_UNITS = 16
+
+# The values at the top of rbm.py that give way to a recipe or a model, unless they are edited.
+HANDOUT = {"recipe": "handout", "nhidden": 10, "maxepoch": 200, "k": 1, "binarise": "sample"}
 
 
 class Method(NamedTuple):
@@ -22,53 +27,99 @@ class Method(NamedTuple):
     k: int = 1
     learning_rate: float = 0.0  # Until choose_method sets it.
     zero_biases: bool = False
+    invert: bool = False
     batch_size: int | None = None
     persistent: bool = False
+    chains: int | None = None
     centred: bool = False
     rmsprop: bool = False
+    averaged: bool = False
     weight_decay: float = 0.0
+    l1_decay: float = 0.0
     sampled_statistics: bool = False
+
+    # These are no settings, but the state of a run.
+    rows: int = 0  # in the data that it was chosen for
+    epochs_done: int = 0
+    open_to_trial: bool = False  # Nobody gave the decays, so the tuned recipe may try others.
+
+    def settings(self) -> dict[str, Any]:
+        return dict(zip(self._fields[:-3], self, strict=False))
+
+    def batches(self, n: int) -> int:
+        return math.ceil(n / (self.batch_size or n))
 
     def is_the_handouts(self, n: int) -> bool:
         """Whether n images are one batch, and nothing refines the rule."""
-        refined = self.persistent or self.centred or self.rmsprop or self.sampled_statistics
-        return (self.batch_size or n) >= n and not (refined or self.weight_decay)
+        refined = self.persistent or self.centred or self.rmsprop or self.averaged
+        return self.batches(n) == 1 and not (
+            refined or self.weight_decay or self.l1_decay or self.sampled_statistics
+        )
 
 
-# The values at the top of rbm.py that give way to a recipe or a model, unless they are edited.
-HANDOUT = {"recipe": "handout", "nhidden": 10, "maxepoch": 200, "k": 1, "binarise": "sample"}
-
-
-def choose_method(given: Mapping[str, Any], data: Array, start: RBM | None = None) -> Method:
-    """Complete the settings that the user has given, to suit data (n, nvisible)."""
-    asked = {name: given[name] for name in Method._fields if given.get(name) is not None}
+def choose_method(
+    given: Mapping[str, Any], data: Array, start: RBM | None = None, rows: int | None = None
+) -> Method:
+    """Complete the settings that the user has given, to suit `data`, or `rows` rows like it."""
+    n, nvisible, mean = rows or len(data), data.shape[1], column_means(data)
+    asked = {name: given[name] for name in Method().settings() if given.get(name) is not None}
     if start and asked.setdefault("nhidden", nhidden := start.M.shape[1]) != nhidden:
         raise InputError(f"--nhidden is {asked['nhidden']}, but the model has {nhidden} units")
-    method, nvisible = Method(**asked), data.shape[1]
+    if before := getattr(start, "method", None):
+        asked = _carried_on(before, asked, n)
+    method = Method(**{"invert": not start and bool(mean.mean() > 0.5), **asked, "rows": n})
+
     if nvisible > MAX_PIXELS:
         raise InputError(f"the images have {nvisible:,} pixels; the limit is {MAX_PIXELS:,}")
     if nvisible * method.nhidden > MAX_WEIGHTS:
         raise InputError(f"lower --nhidden: the limit is {MAX_WEIGHTS:,} weights")
+    if method.recipe == "exact":
+        if method.nhidden > MAX_EXACT_TRAINING_UNITS:
+            raise InputError(f"--recipe exact needs --nhidden {MAX_EXACT_TRAINING_UNITS} or fewer")
+        return method._replace(maxepoch=400, weight_decay=_rounded(2 / n))._replace(**asked)
     if method.recipe == "tuned":
-        method = Method(**tuned(method.nhidden) | asked)
-    return method._replace(learning_rate=method.learning_rate or default_rate(method, data))
+        method = _tuned(method, asked)
+    rate = method.learning_rate or _default_rate(method, 1 - mean if method.invert else mean)
+    return method._replace(learning_rate=rate)
 
 
-def tuned(nhidden: int) -> dict[str, Any]:
-    """Chosen on the last 10,000 of MNIST's training images, for models trained on the rest."""
-    large = nhidden > 128  # Large models go on improving for many more updates.
-    refinements = dict.fromkeys(("persistent", "centred", "rmsprop"), True)
-    sizes = {"maxepoch": 100 if large else 36, "k": 5, "batch_size": 100 if large else 200}
-    return {**sizes, **refinements, "weight_decay": 1e-4}
+def _carried_on(before: Method, asked: dict[str, Any], n: int) -> dict[str, Any]:
+    """The settings that trained a model, where they still apply, and the place where it stopped."""
+    if asked.get("recipe", before.recipe) != before.recipe:
+        return {"invert": before.invert} | asked
+    stored = before.settings()
+    if asked.get("rmsprop", before.rmsprop) != before.rmsprop:
+        del stored["learning_rate"]  # It would mean something else.
+    if before.recipe == "tuned" and n != before.rows:
+        del stored["maxepoch"]  # An epoch has another length.
+    elif before.epochs_done < before.maxepoch and "maxepoch" not in asked:
+        stored["epochs_done"] = before.epochs_done
+    return stored | asked
 
 
-def default_rate(method: Method, data: Array) -> float:
+def _tuned(method: Method, asked: dict[str, Any]) -> Method:
+    """More rows and more units repay more updates. Fewer rows need a stronger penalty."""
+    refined = method._replace(persistent=True, centred=True, rmsprop=True, averaged=True)
+    method, n = refined._replace(k=2, batch_size=200)._replace(**asked), method.rows
+    updates = 100 * n**0.5 * method.nhidden**0.1
+    weight_decay = asked.get("weight_decay", 4 / n)
+    return method._replace(
+        maxepoch=math.ceil(updates / method.batches(n)),
+        chains=min(100, method.batch_size or 100),
+        weight_decay=_rounded(weight_decay),
+        l1_decay=_rounded(0.6 * math.sqrt(weight_decay / n)),  # As priors, they are about as wide.
+        open_to_trial=not {"weight_decay", "l1_decay"} & asked.keys(),
+    )._replace(**asked)
+
+
+def _default_rate(method: Method, mean: Array) -> float:
     """Under the plain rule, a change to every weight moves each pixel's input in proportion to
     nhidden, and each hidden unit's in proportion to |mean image|^2. Both limit the stable rate.
     """
     if method.rmsprop:
-        rate = min(0.04, 0.17 / method.nhidden**0.5)
-    else:
-        mean = data.mean(axis=0, dtype=np.float64)
-        rate = min(0.3, 50 / method.nhidden, 40 / max(mean @ mean, 1))
-    return float(f"{rate:.2g}")
+        return _rounded(min(0.05, 0.4 / method.nhidden**0.5) * min(1, method.rows / 50_000) ** 0.25)
+    return _rounded(min(0.3, 50 / method.nhidden, 40 / max(float(np.dot(mean, mean)), 1)))
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.2g}")

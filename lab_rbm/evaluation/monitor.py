@@ -1,0 +1,69 @@
+"""Held-out log-likelihood at a few checkpoints of training, and the best model among them."""
+
+from typing import Any
+
+import numpy as np
+
+from lab_common.arrays import Array
+from lab_rbm.evaluation.ais import two_sided_log_z
+from lab_rbm.evaluation.likelihood import (
+    QUICK_EXACT_UNITS,
+    binarise_for_scoring,
+    exact_log_z,
+    independent_pixels,
+    log_p_star,
+)
+from lab_rbm.model import RBM, pixel_log_odds
+from lab_rbm.recipes.method import Method
+
+CHECKPOINTS = 8
+SHARE = 0.07  # of the work of training
+
+
+class Monitor:
+    """The work is budgeted in Gibbs steps of 100 chains, not in seconds, so that runs repeat."""
+
+    def __init__(
+        self,
+        data: Array,
+        held_out: Array,
+        method: Method,
+        checkpoints: int = CHECKPOINTS,
+        share: float = SHARE,
+    ) -> None:
+        self.log_odds, self.method = pixel_log_odds(data), method
+        self.train, self.held_out = map(
+            binarise_for_scoring, (data[:: 1 + len(data) // 1000], held_out)
+        )
+        self.baseline = independent_pixels(self.log_odds, self.held_out)
+        self.curve: list[dict[str, Any]] = []
+        self.candidates: list[tuple[float, float, int, RBM]] = []  # score, its error, epoch, model
+
+        epochs, n = method.maxepoch - method.epochs_done, len(data)
+        chains = (method.chains or 0) * method.batches(n) if method.persistent else 0
+        budget = share * epochs * (n + (method.k + 0.5) * (chains or n)) / 100
+        exact = method.nhidden <= QUICK_EXACT_UNITS
+        each = (2**method.nhidden + 2 * len(self.train)) / 100 if exact else 500
+        count = min(checkpoints, max(2, int(budget / each)))
+        self.due = set(np.linspace(method.epochs_done, method.maxepoch, count + 1)[1:].round())
+        self.ais_steps = 0 if exact else max(20, int(budget / count / 1.6))
+
+    def score(self, epoch: int, rbm: RBM) -> float:
+        if self.ais_steps:
+            log_z, error = two_sided_log_z(rbm, self.train, self.ais_steps)
+        else:
+            log_z, error = exact_log_z(rbm, np.float32), 0.0
+        train, held_out = (
+            float(log_p_star(rbm, v).mean()) - log_z for v in (self.train, self.held_out)
+        )
+        self.curve.append({"epoch": epoch, "train": train, "held_out": held_out, "error": error})
+        self.candidates.append((held_out, error, epoch, rbm))
+        return held_out
+
+    def best(self) -> tuple[int, RBM]:
+        """The latest checkpoint that is within the estimates' error of the highest."""
+        score, error, *_ = max(self.candidates, key=lambda candidate: candidate[0])
+        _, _, epoch, rbm = [c for c in self.candidates if c[0] >= score - np.hypot(error, c[1])][-1]
+        if self.method.recipe == "tuned" and score < self.baseline:  # There was nothing to learn.
+            return 0, RBM(rbm.M / 1000, self.log_odds, np.zeros_like(rbm.hidden_bias))
+        return epoch, rbm

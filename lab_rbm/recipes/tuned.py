@@ -1,0 +1,70 @@
+"""The tuned recipe's choices that need an experiment: trials, scored on held-out rows."""
+
+from collections import deque
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lab_common.arrays import Array
+from lab_rbm.evaluation.monitor import Monitor
+from lab_rbm.model import initial_rbm
+from lab_rbm.recipes.batches import train_in_batches
+from lab_rbm.recipes.method import Method
+
+SPLIT_SEED = 2012  # Fixed, so that a run that is continued holds out the same rows.
+MOST_TRIALS = 7
+TRIAL_WORK = 2e10  # updates times weights, for all trials together: about four minutes
+MOVES = ((2, 2**0.5), (1 / 2, 2**0.5))  # Factors on the L2 and L1 decay: more of both; more sparse.
+
+
+class Tuned(NamedTuple):
+    data: Array
+    held_out: Array | None
+    method: Method
+    trials: list[dict[str, Any]]
+
+
+def tune(data: Array, held_out: Array | None, method: Method, rng: np.random.Generator) -> Tuned:
+    """Hold out a tenth of the rows, up to 1,000, unless some are given; then try settings."""
+    if method.recipe != "tuned" or not method.maxepoch:
+        return Tuned(data, held_out, method, [])
+    if held_out is None:
+        order = np.random.default_rng(SPLIT_SEED).permutation(len(data))
+        count = min(1000, len(data) // 10)
+        data, held_out = data[order[count:]], data[order[: count or None]]
+
+    # A model overfits only if it has many weights for each row, and sees the rows very often.
+    overfits = data.shape[1] * method.nhidden > 2 * len(data) and method.maxepoch >= 500
+    work = method.maxepoch * method.batches(len(data)) * data.shape[1] * method.nhidden
+    most = min(MOST_TRIALS, int(TRIAL_WORK / work))
+    if not (overfits and method.open_to_trial and most > 1):
+        return Tuned(data, held_out, method, [])
+    start = initial_rbm(data, method.nhidden, method.zero_biases, rng)
+    scores: dict[Method, float] = {}
+
+    def score(trial: Method) -> float:
+        """A trial is a whole run. A short one has no time to overfit, and asks for too little."""
+        if trial not in scores:
+            [(rbm, _)] = deque(train_in_batches(start, data, trial, rng), maxlen=1)
+            monitor = Monitor(data, held_out, trial, checkpoints=1, share=0.2)
+            scores[trial] = monitor.score(trial.maxepoch, rbm)
+        return scores[trial]
+
+    for l2_factor, l1_factor in MOVES:
+        first = method
+        for power in (1, -1):
+            while len(scores) < most:
+                moved = method._replace(
+                    weight_decay=method.weight_decay * l2_factor**power,
+                    l1_decay=method.l1_decay * l1_factor**power,
+                )
+                if score(method) >= score(moved):
+                    break
+                method = moved
+            if method != first:
+                break
+    trials = [
+        {"weight_decay": trial.weight_decay, "l1_decay": trial.l1_decay, "held_out": held_out_score}
+        for trial, held_out_score in scores.items()
+    ]
+    return Tuned(data, held_out, method, trials)

@@ -1,0 +1,173 @@
+"""The tuned and exact recipes, held-out rows, and going on from a saved model."""
+
+import numpy as np
+import pytest
+from conftest import saved
+from scipy.special import logsumexp
+from textbook import log_joint, random_rbm, states
+
+from lab_rbm import api, rbm, storage
+from lab_rbm.evaluation import scores
+from lab_rbm.evaluation.likelihood import independent_pixels
+from lab_rbm.model import RBM, inverted, pixel_log_odds
+from lab_rbm.output import report
+from lab_rbm.recipes.exact import exact_cost, uncentred
+from lab_rica.check_gradient import TOLERANCE, check_gradient
+
+
+@pytest.fixture(scope="module")
+def small(digits):
+    """The digits as 10 x 10 bits."""
+    return digits[0].reshape(-1, 28, 28)[:, 4:24:2, 4:24:2].reshape(-1, 100) > 100
+
+
+@pytest.mark.parametrize("nhidden", [3, 10])
+def test_the_exact_cost_is_the_likelihood_and_has_its_gradient(nhidden, rng):
+    chosen, theta = rng.integers(32, size=900), rng.standard_normal((6, nhidden + 1))
+    v = states(5)[chosen]
+    model = uncentred(theta, v.mean(axis=0))
+    log_p = logsumexp(log_joint(model), axis=1) - logsumexp(log_joint(model))
+
+    def cost(theta):
+        return exact_cost(theta, v, v.mean(axis=0), 0.3)
+
+    assert cost(theta)[0] == pytest.approx(0.15 * np.sum(model.M**2) - log_p[chosen].mean())
+    assert check_gradient(cost, theta, rng) < TOLERANCE
+
+
+def test_the_exact_recipe_starts_where_it_is_put_and_beats_cd(small):
+    plain = api.fit(small)
+    one_step, many = (api.fit(small, plain, recipe="exact", maxepoch=n) for n in (1, 100))
+    found = [api.log_likelihood(model, small) for model in (plain, one_step, many)]
+    assert found[0] < found[1] < found[2] - 2
+
+
+def test_inverting_a_model_swaps_its_zeros_and_ones(rng):
+    model = random_rbm(5, 3, rng)
+    np.testing.assert_allclose(
+        api.log_likelihoods(inverted(model), 1 - states(5)),
+        api.log_likelihoods(model, states(5)),
+        atol=1e-5,
+    )
+
+
+@pytest.mark.parametrize("recipe", ["handout", "tuned", "exact"])
+def test_dark_ink_trains_as_well_as_light(recipe, small):
+    light, dark = (
+        api.log_likelihood(api.fit(x, recipe=recipe, maxepoch=60), x) for x in (small, ~small)
+    )
+    assert dark == pytest.approx(light, abs=0.01)
+
+
+def test_very_sparse_noise_shows_no_gain_and_no_stuck_units(rng):
+    train, test = (rng.random((2, 100, 20_000)) < 0.001).astype(np.float32)
+    truth = 20_000 * (0.001 * np.log(0.001) + 0.999 * np.log(0.999))
+    baseline = independent_pixels(pixel_log_odds(train), test)
+    assert baseline == pytest.approx(truth, abs=8)
+    assert scores.stuck_units(api.fit(train, maxepoch=50), train) == (0, 0)
+    tuned = api.fit(train, recipe="tuned", maxepoch=50)
+    assert api.log_likelihood(tuned, test) == pytest.approx(baseline, abs=0.5)
+
+
+def test_the_model_that_is_best_on_held_out_rows_is_returned(small):
+    epochs = []
+    model = api.fit(
+        small[::10],
+        validation=small[1::2],
+        maxepoch=4000,
+        callback=lambda epoch, _: epochs.append(epoch),
+    )
+    best = max(model.learning["curve"], key=lambda point: point["held_out"])
+    assert epochs == list(range(1, 4001))
+    assert model.learning["kept_epoch"] == best["epoch"] < 4000
+    assert api.log_likelihood(model, small[1::2]) == pytest.approx(best["held_out"], abs=1e-3)
+
+
+def test_trials_choose_the_decay_and_more_for_noisier_data(small, rng):
+    noisy = small ^ (rng.random(small.shape) < 0.35)
+    clean, rough = (
+        api.fit(x, recipe="tuned", maxepoch=500) for x in (np.tile(small[:8], (25, 1)), noisy)
+    )
+    assert rough.method.weight_decay > 2 * clean.method.weight_decay
+    best = max(rough.learning["trials"], key=lambda trial: trial["held_out"])
+    assert (best["weight_decay"], best["l1_decay"]) == (
+        rough.method.weight_decay,
+        rough.method.l1_decay,
+    )
+    assert api.fit(noisy, recipe="tuned", maxepoch=500, weight_decay=0.1).learning["trials"] == []
+
+
+def test_the_l1_decay_empties_weights(small):
+    sizes = [np.median(np.abs(api.fit(small, l1_decay=decay).M)) for decay in (0, 0.02)]
+    assert sizes[1] < sizes[0] / 5
+
+
+def test_averaging_calms_a_noisy_run(small):
+    noisy = {"persistent": True, "chains": 5, "learning_rate": 1.0, "maxepoch": 500}
+    last, mean = (
+        api.log_likelihood(api.fit(small, averaged=on, **noisy), small) for on in (False, True)
+    )
+    assert mean > last + 2
+
+
+def test_test_data_steers_nothing_and_validation_draws_its_curve(call, few):
+    flags = ["--data", few, "--recipe", "tuned", "--maxepoch", 30]
+    call(rbm, *flags, "--out", "a")
+    call(rbm, *flags, "--test-data", few, "--out", "b")
+    folder = call(rbm, *flags, "--validation-data", few, "--out", "c").folder
+    (a, a_model), (_, b_model), (c, _) = (saved(folder / name) for name in "abc")
+    assert (a_model["M"] == b_model["M"]).all()
+    assert (a["learning"]["held_out_rows"], c["learning"]["held_out_rows"]) == (20, 200)
+    assert (folder / "a" / "learning.png").exists()
+
+
+def test_a_model_goes_on_as_it_was_trained(small, tmp_path):
+    def stop(epoch, model):
+        if epoch == 200:
+            storage.save_model(tmp_path / "half.mat", model)
+
+    whole = api.fit(~small, recipe="tuned", k=3, maxepoch=400, callback=stop)
+    rest = api.fit(~small, storage.load_model(tmp_path / "half.mat"), seed=1)
+    assert len(rest.total_errors) == 200
+    assert rest.method.settings() == whole.method.settings()
+    assert api.log_likelihood(rest, ~small) == pytest.approx(
+        api.log_likelihood(whole, ~small), abs=0.5
+    )
+
+    harmed = api.fit(~small, whole, maxepoch=3, learning_rate=5.0)
+    assert harmed.learning["kept_epoch"] == 0
+    np.testing.assert_allclose(harmed.M, whole.M)
+
+
+def test_scoring_a_model_keeps_its_recipe(call, few):
+    call(rbm, "--data", few, "--recipe", "tuned", "--maxepoch", 7, "--out", "a")
+    call(rbm, "--data", few, "--from", "a", "--maxepoch", 0, "--out", "b")
+    used = saved(call(rbm, "--data", few, "--from", "b", "--out", "c").folder / "c")[0]["settings"]
+    assert (used["recipe"], used["maxepoch"], used["persistent"]) == ("tuned", 7, True)
+
+
+def test_harm_to_a_large_trained_model_is_noticed(small):
+    good = api.fit(small, nhidden=40, recipe="tuned", maxepoch=400)
+    bad = RBM(*(2 * parameter for parameter in good))  # It reconstructs more surely.
+    assert not scores.got_worse(good, good, small, was_trained=True)
+    assert scores.got_worse(good, bad, small, was_trained=True)
+
+
+@pytest.mark.parametrize(
+    ("gaps", "steps", "said"),
+    [([0.1], 100, ""), ([2, -0.2], 300, ""), ([1, 1, -1], 900, "trust the lower")],
+)
+def test_ais_is_lengthened_while_the_two_estimates_disagree(
+    gaps, steps, said, call, few, monkeypatch
+):
+    def with_gap(*arguments):
+        found = scores.likelihood_scores(*arguments)
+        found["reverse_ais"]["gap"] = next(remaining)
+        return found
+
+    remaining = iter(gaps)
+    monkeypatch.setattr(report, "likelihood_scores", with_gap)
+    flags = ["--nhidden", 21, "--maxepoch", 1, "--likelihood", "--ais-steps", 100, "--out", "a"]
+    run = call(rbm, "--data", few, *flags)
+    assert saved(run.folder / "a")[0]["ais_steps"] == steps
+    assert ("disagree" in run.out, said in run.out) == (bool(said), True)
