@@ -19,16 +19,18 @@ from lab_common.arrays import Array
 from lab_common.comparison import plot_table, tabulate
 from lab_common.reading.images import load_images
 from lab_common.running.console import say, script
-from lab_common.running.run_folder import new_run
+from lab_common.running.run_folder import Run, new_run
 from lab_common.running.settings import DataSettings, read_flags
+from lab_rica import api
 from lab_rica.inputs import MNIST
 from lab_rica.model import RICA, Whitener, random_filters
 from lab_rica.output.measures import measure
-from lab_rica.output.plots import plot_banks
+from lab_rica.output.plots import plot_banks, plot_separation
 from lab_rica.patches import random_patches
 from lab_rica.run_soft_ica import Settings, train, whiten
 from lab_rica.scatter import scatter_matrix
 from lab_rica.soft_ica_cost import reconstruction_term, soft_ica_cost, sparsity_term
+from lab_rica.variants.costs import choose_variant
 
 LAB = Settings()
 PIXELS = LAB.patch_width**2
@@ -40,7 +42,7 @@ class Experiment(NamedTuple):
     lam: float = LAB.lambda_
     zca_epsilon: float | None = LAB.zca_epsilon  # None: no whitening
     features: int = LAB.features
-    filters: str = "rica"  # or "random", "pca", "unprojected"
+    filters: str = "rica"  # or "overcomplete", "random", "pca", "unprojected"
 
 
 EXPERIMENTS = [
@@ -50,7 +52,11 @@ EXPERIMENTS = [
     Experiment("whitening", "no whitening", zca_epsilon=None),
     Experiment("size", "25 filters, undercomplete", features=25),
     Experiment("size", f"{PIXELS} filters, complete", features=PIXELS),
-    *(Experiment("size", f"{k * PIXELS} filters, {k}x", features=k * PIXELS) for k in (2, 4)),
+    *(Experiment("size", f"{k}x, handout's cost", features=k * PIXELS) for k in (2, 4)),
+    *(
+        Experiment("size", f"{k}x, overcomplete cost", features=k * PIXELS, filters="overcomplete")
+        for k in (2, 4, 8)
+    ),
     Experiment("control", "random filters", filters="random"),
     Experiment("control", "PCA filters", filters="pca"),
     Experiment("mistake", "no row projection", filters="unprojected"),
@@ -82,6 +88,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     with new_run("rica-compare", settings) as run:
         say(f"Read {images.description}")
+        separate_sources(run, rng)
         banks: dict[str, Array] = {}
         rows = (run_experiment(e, raw, held_out, start[: e.features], banks) for e in EXPERIMENTS)
         table = tabulate(run, rows, len(EXPERIMENTS), COLUMNS)
@@ -95,6 +102,23 @@ def main(argv: Sequence[str] | None = None) -> None:
         )
 
 
+def separate_sources(run: Run, rng: np.random.Generator) -> None:
+    """RICA as plain ICA: mix three flat signals and a sparse one at random, and unmix them."""
+    t = np.arange(4000)
+    true = np.column_stack(
+        [np.sin(t / 11), np.sign(np.sin(t / 17)), t % 47 / 23 - 1, rng.laplace(size=len(t))]
+    )
+    mixed = true @ rng.standard_normal((4, 4))
+    found = api.fit(mixed).transform(mixed)
+    correlations = np.corrcoef(true.T, found.T)[:4, 4:]
+    best = np.abs(correlations).argmax(axis=1)  # ICA leaves their order and signs open.
+    match = correlations[range(4), best]
+    run.save_results(separation=np.abs(match).tolist())
+    say(f"Source separation: the worst correlation with a true signal is {min(abs(match)):.4f}")
+    signals = {"true": true, "mixed": mixed, "recovered": found[:, best] * np.sign(match)}
+    run.save_figures(separation=plot_separation({name: s[:300] for name, s in signals.items()}))
+
+
 def run_experiment(
     experiment: Experiment, raw: Array, held_out: Array, W: Array, banks: dict[str, Array]
 ) -> dict[str, Any]:
@@ -106,14 +130,17 @@ def run_experiment(
     else:
         x, whitener = whiten(raw, experiment.zca_epsilon)
 
+    variant = choose_variant(x, len(W), handout_cost=experiment.filters != "overcomplete")
     iterations, stop_reason = 0, "not optimised"
     if experiment.filters == "pca":
         W = np.linalg.svd(raw, full_matrices=False)[2][: len(W)]
     elif experiment.filters != "random":
-        projected = experiment.filters == "rica"
-        cost = soft_ica_cost if projected else unprojected_cost
+        cost = (
+            unprojected_cost if experiment.filters == "unprojected" else variant.of(soft_ica_cost)
+        )
         W, costs, stop_reason = train(cost, W, x, experiment.lam, LAB.epsilon, LAB.maxiter)
-        W = RICA(W, whitener).with_filters(W).W if projected else W
+        if experiment.filters != "unprojected":
+            W = RICA(W, whitener).with_filters(variant.project(W)).W
         iterations = len(costs) - 1
     banks[experiment.name] = W
     return {
@@ -122,15 +149,15 @@ def run_experiment(
         "iterations": iterations,
         "stop_reason": stop_reason,
         "shortest_row": float(np.linalg.norm(W, axis=1).min()),
-        **measure(W, whitener.apply(held_out)),
+        **measure(W, whitener.apply(held_out), variant.gain),
     }
 
 
 def unprojected_cost(W: Array, x: Array, lam: float, epsilon: float) -> tuple[float, Array]:
     """The mistake: the two terms of soft_ica_cost on W as it is."""
-    sparsity, sparsity_grad = sparsity_term(W.astype(x.dtype), x, epsilon)
+    sparsity, sparsity_grad = sparsity_term(W, x, epsilon)
     reconstruction, reconstruction_grad = reconstruction_term(W, scatter_matrix(x))
-    return lam * sparsity + reconstruction, lam * sparsity_grad + reconstruction_grad
+    return float(lam * sparsity + reconstruction), lam * sparsity_grad + reconstruction_grad
 
 
 if __name__ == "__main__":

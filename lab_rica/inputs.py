@@ -17,11 +17,13 @@ MNIST = bundled("mnist_train.mat", __file__)
 # The values at the top of run_soft_ica.py that give way to a model, as long as they are unedited.
 HANDOUT: dict[str, Any] = {"features": 50, "patch_width": 9, "remove_dc": False}
 HANDOUT |= {"lambda_": 0.05, "epsilon": 0.01, "zca_epsilon": 1e-4}
+HANDOUT |= {"penalty": "l1", "pooling": 1, "handout_cost": False}
 
 
 class Start(NamedTuple):
     W: Array
     whitener: Whitener | None  # None if it is to be fitted anew.
+    whole_images: bool  # A model from api.fit may take the rows of the data, not patches of them.
 
 
 def load_inputs(
@@ -32,12 +34,20 @@ def load_inputs(
         return load_images(files, MNIST, any_range=True), None, {}
     model = load_model(given["from_"])
     stored = {n: model.settings[n.rstrip("_")] for n in HANDOUT if n.rstrip("_") in model.settings}
-    if stored["patch_width"] ** 2 != (pixels := len(model.whitener.whitening)):
-        raise InputError(f"the model takes rows of {pixels} values, which are not square patches")
     for name in ("features", "patch_width"):
         if given.get(name, stored[name]) != stored[name]:
             raise InputError(f"{flag(name)} is {given[name]}, but the model has {stored[name]}")
     changed = any(n in given and given[n] != stored.get(n) for n in ("zca_epsilon", "remove_dc"))
     whitens = not np.array_equal(model.whitener.whitening, np.eye(*model.whitener.whitening.shape))
     images = load_images(files, MNIST, any_range=True, like=model.pixel_format)
-    return images, Start(model.W, model.whitener if whitens and not changed else None), stored
+    pixels, shape = len(model.whitener.whitening), images.pixel_format.shape
+    whole = bool(shape and not model.whitener.normalised and shape[0] * shape[1] == pixels)
+    if not whole and stored["patch_width"] ** 2 != pixels:
+        raise InputError(f"the model takes rows of {pixels} values, which these images do not give")
+    if changed and not model.whitener.normalised:
+        raise InputError("--zca-epsilon and --remove-dc do not apply to a model from api.fit")
+    return (
+        images,
+        Start(model.W, model.whitener if whitens and not changed else None, whole),
+        stored,
+    )

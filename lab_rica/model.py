@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from lab_common.arrays import Array, as_samples
 from lab_common.reading.pixel_format import PixelFormat
@@ -16,25 +16,30 @@ from lab_rica.patches import unit_length, without_dc
 class Whitener(NamedTuple):
     """x -> (x - its own mean, if remove_dc) - mean -> whitened -> unit length, if normalised."""
 
-    whitening: Array  # (pixels, pixels)
+    whitening: Array  # (pixels, components); square for patches
     remove_dc: bool = False
     normalised: bool = True
     mean: Array | float = 0.0  # (pixels,) for general data; patches are not centred
+    unwhitening: Array | None = None  # (components, pixels), where whitening has no inverse
 
-    def apply(self, raw: Array) -> Array:
-        """(n, pixels) -> float32 rows, ready for the filters."""
-        x = np.empty((len(raw), self.whitening.shape[1]), np.float32)
+    def apply(self, raw: Array, precision: DTypeLike | None = None) -> Array:
+        """(n, pixels) -> (n, components), ready for the filters."""
+        x = np.empty(
+            (len(raw), self.whitening.shape[1]), precision or np.result_type(raw, np.float32)
+        )
 
         def fill(rows: slice) -> None:
             centred = (without_dc(raw[rows]) if self.remove_dc else raw[rows]) - self.mean
             x[rows] = centred @ self.whitening
 
         with all_cores():
-            map_blocks(fill, row_blocks(len(raw), 4000))
+            map_blocks(fill, row_blocks(len(raw), max(250, 50_000 // raw.shape[1])))
         return unit_length(x, out=x) if self.normalised else x
 
     def undo(self, x: Array) -> Array:
         """Whitened rows, back in the samples' own coordinates, still without their means."""
+        if self.unwhitening is not None:
+            return np.asarray(x @ self.unwhitening)
         return np.linalg.solve(self.whitening.T, x.T).T
 
 
@@ -42,19 +47,38 @@ class RICA(NamedTuple):
     W: Array  # (features, pixels), unit rows
     whitener: Whitener
     pixel_format: PixelFormat = PixelFormat()
+    gain: float = 1.0  # x is reconstructed as gain W' W x. It is below 1 for overcomplete banks.
     settings: Mapping[str, Any] = {}  # Those that it was learned with, as in results.json.
 
     def with_filters(self, W: Array) -> "RICA":
-        """The model with the optimiser's W, projected as the cost projects it."""
-        return self._replace(W=unit_length(without_dc(W) if self.whitener.remove_dc else W, 1e-300))
+        """The model with the optimiser's W, at the unit length at which the cost sees it."""
+        return self._replace(W=unit_length(W, 1e-300))
 
     def transform(self, samples: ArrayLike) -> Array:
         """The responses W x. (n, pixels) -> (n, features)."""
-        pixels = len(self.whitener.whitening)
-        patch = (math.isqrt(pixels),) * 2
-        raw = self.pixel_format.prepare(as_samples(samples, pixels), patch, any_range=True)
-        responses: Array = self.whitener.apply(raw) @ self.W.T
-        return responses
+        pixels, stored = len(self.whitener.whitening), self.pixel_format
+        raw = as_samples(samples, pixels)
+        if stored.shape or self.whitener.normalised:  # It learned from a file of images.
+            whole = stored.shape and math.prod(stored.shape) == pixels
+            raw = stored.prepare(raw, stored.shape if whole else (math.isqrt(pixels),) * 2, True)
+        if not self.whitener.normalised:  # Then the whitening and the filters are one matrix.
+            return self.whitener._replace(whitening=self.unmixing.T).apply(raw)
+        return np.asarray(self.whitener.apply(raw) @ self.W.T)
+
+    def inverse_transform(self, responses: ArrayLike) -> Array:
+        """The samples that best explain responses (n, features). A patch's length is lost."""
+        samples: Array = as_samples(responses, len(self.W)) @ self.mixing.T + self.whitener.mean
+        return samples
+
+    @property
+    def unmixing(self) -> Array:
+        """(features, pixels): the filters as they act on centred samples."""
+        return self.W @ self.whitener.whitening.T
+
+    @property
+    def mixing(self) -> Array:
+        """(pixels, features): column j is what a unit of feature j adds to a sample."""
+        return self.whitener.undo(np.linalg.pinv(self.W, 1e-6).T).T
 
 
 def random_filters(features: int, pixels: int, rng: np.random.Generator) -> Array:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -15,17 +16,19 @@ if not __package__:  # Run as a file: the helpers are in this folder or the one 
 
 from lab_common.arrays import Array
 from lab_common.lbfgs import Fit, lbfgs
+from lab_common.model_file import write_features
 from lab_common.running.console import script
 from lab_common.running.run_folder import new_run
 from lab_common.running.settings import ABOVE_ZERO, DataSettings, edits, read_flags, setting
 from lab_rica.check_gradient import check_gradient
+from lab_rica.classify.convolution import image_features
 from lab_rica.inputs import HANDOUT, load_inputs
 from lab_rica.model import RICA, Whitener, random_filters
 from lab_rica.output import report
 from lab_rica.patches import a_few, pixel_range, random_patches, unit_length
 from lab_rica.scatter import scatter_remembered
 from lab_rica.soft_ica_cost import soft_ica_cost
-from lab_rica.variants.costs import SoftICACost, vary
+from lab_rica.variants.costs import SoftICACost, choose_variant, ica_variant
 from lab_rica.zca2 import zca2
 
 
@@ -45,9 +48,13 @@ class Settings(DataSettings):
     seed: int = setting(0, "the same seed gives the same result")
     show: bool = setting(False, "also open the figures in windows")
 
-    # Beyond the handout.
+    # Beyond the handout: see docs/rica-variants.md.
     from_: str | None = setting(None, "a model.mat to go on from")
+    export_features: bool = setting(False, "save the features of every image in features.mat")
     remove_dc: bool = setting(False, "subtract each patch's own mean, which photographs need")
+    penalty: Literal["l1", "logcosh"] = setting("l1", "the smooth L1 norm, or MATLAB's log-cosh")
+    pooling: int = setting(1, "side of the pools on a square torus of filters, for a map", 1, 50)
+    handout_cost: bool = setting(False, "keep the handout's cost even for an overcomplete bank")
 
 
 def whiten(patches: Array, zca_epsilon: float, remove_dc: bool = False) -> tuple[Array, Whitener]:
@@ -64,10 +71,11 @@ def train(
     epsilon: float,
     maxiter: int,
     watch: Callable[[Fit], object] = lambda fit: None,
+    tolerance: float = 1e-12,
 ) -> Fit:
     """Step 1: minimise the cost of the prepared patches x (n, pixels), starting from W."""
     with scatter_remembered(x):
-        return lbfgs(lambda W: cost(W, x, lam, epsilon), W, maxiter, watch)
+        return lbfgs(lambda W: cost(W, x, lam, epsilon), W, maxiter, watch, tolerance)
 
 
 @script()
@@ -78,16 +86,23 @@ def main(argv: Sequence[str] | None = None) -> tuple[RICA, list[float]]:
     s = Settings(**stored | given)
     rng = np.random.default_rng(s.seed)
 
-    patches = random_patches(images, s.patches, s.patch_width, rng, s.remove_dc)
+    if start and start.whole_images:
+        patches, shape = images.rows(), images.shape
+    else:
+        shape = s.patch_width, s.patch_width
+        patches = random_patches(images, s.patches, s.patch_width, rng, s.remove_dc)
     if start and start.whitener:
         x, whitener = start.whitener.apply(patches), start.whitener
     else:
         x, whitener = whiten(patches, s.zca_epsilon, s.remove_dc)
     W = start.W if start else random_filters(s.features, x.shape[1], rng)
-    cost = vary(soft_ica_cost, s.remove_dc)  # With the defaults, soft_ica_cost itself.
+
+    variant = choose_variant(x, len(W), s.remove_dc, s.penalty, s.pooling, s.handout_cost)
+    variant = variant if whitener.normalised else ica_variant(x, W, s.epsilon)
+    cost = variant.of(soft_ica_cost)  # With the defaults, soft_ica_cost itself.
 
     with new_run("rica", s) as run:
-        log = report.TrainingLog(run, images, RICA(W, whitener), len(x))
+        log = report.TrainingLog(run, images, RICA(W, whitener), variant, len(x))
         few, anywhere = a_few(x), random_filters(s.features, x.shape[1], rng)
         error = check_gradient(lambda W: cost(W, few, s.lambda_, s.epsilon), anywhere, rng)
         log.require_right_gradient(error)
@@ -96,16 +111,18 @@ def main(argv: Sequence[str] | None = None) -> tuple[RICA, list[float]]:
             log.fit = train(cost, W, x, s.lambda_, s.epsilon, s.maxiter, log.watch)
         model, costs = log.save()
         log.summarise(model, x)
+        if s.export_features:
+            write_features(run.folder, image_features(model, images), images.labels)
 
         from lab_rica.output import plots  # Only now: matplotlib is slow to import.
 
         examples = plots.example_patches(patches)
         run.save_figures(
-            patches=plots.plot_patches(whitener, examples),
+            patches=plots.plot_patches(whitener, examples, shape),
             cost=plots.plot_cost(np.array(costs) / len(x)),
-            filters=plots.plot_filters(model.W),
-            bases=plots.plot_bases(model),
-            reconstructions=plots.plot_reconstructions(model, examples),
+            filters=plots.plot_filters(model, shape),
+            bases=plots.plot_bases(model, shape),
+            reconstructions=plots.plot_reconstructions(model, examples, shape),
         )
     return model, costs
 

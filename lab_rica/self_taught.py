@@ -31,6 +31,7 @@ from lab_rica.output import plots
 from lab_rica.patches import random_patches
 from lab_rica.soft_ica_cost import soft_ica_cost
 from lab_rica.storage import save_model
+from lab_rica.variants.costs import choose_variant
 from lab_rica.zca2 import zca2
 
 PATCHES = 20_000
@@ -62,7 +63,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     raw = random_patches(unlabelled, PATCHES, settings.patch_width, rng)
     patches, whitener = lab.whiten(raw, settings.zca_epsilon)
     W, epsilon = random_filters(settings.features, raw.shape[1], rng), lab.Settings.epsilon
-    start = RICA(W, whitener, labelled.pixel_format, {**settings.as_dict(), "epsilon": epsilon})
+    variant = choose_variant(patches, len(W))
+    stored = {"lambda": settings.lambda_, "epsilon": epsilon, "zca_epsilon": settings.zca_epsilon}
+    start = RICA(W, whitener, labelled.pixel_format, variant.gain, stored)
     order = class_balanced_order(labelled.labels, rng)
     most = settings.labelled or len(order)
     counts = [*(count for count in LABEL_COUNTS if count < most), most]
@@ -71,9 +74,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         say(f"Read {labelled.description}")
         say("Scoring on a validation split" if settings.validate else f"Read {test.description}")
         say_settings(settings.as_dict())
-        fit = lab.train(soft_ica_cost, W, patches, settings.lambda_, epsilon, lab.Settings.maxiter)
+        cost = variant.of(soft_ica_cost)
+        fit = lab.train(cost, W, patches, settings.lambda_, epsilon, lab.Settings.maxiter)
         say(f"Filters: stopped after {len(fit.costs) - 1} iterations: {fit.stop_reason}")
-        models = {"rica": start.with_filters(fit.W), "random": start}
+        models = {"rica": start.with_filters(variant.project(fit.W)), "random": start}
         save_model(run.folder / "model.mat", models["rica"])
 
         curves: dict[str, list[float]] = {method: [] for method in METHODS}
@@ -92,7 +96,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         rows = [{"labels": n, **{m: done[m][i] for m in done}} for i, n in enumerate(counts)]
         say(markdown_table(rows, {"labels": ("labels", ","), **{m: (m, ".2%") for m in done}}))
         run.save_figures(
-            filters=plots.plot_filters(models["rica"].W),
+            filters=plots.plot_filters(
+                models["rica"], (settings.patch_width, settings.patch_width)
+            ),
             accuracy=plots.plot_accuracy(counts, curves),
         )
 

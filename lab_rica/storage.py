@@ -13,16 +13,20 @@ from lab_common.reading.pixel_format import PixelFormat
 from lab_rica.model import RICA, Whitener
 from lab_rica.patches import PATCH_NORM_EPSILON
 
-STORED_SETTINGS = {"lambda": float, "epsilon": float, "zca_epsilon": float, "remove_dc": bool}
+STORED_SETTINGS: dict[str, type] = {"lambda": float, "epsilon": float, "zca_epsilon": float}
+STORED_SETTINGS |= {"remove_dc": bool, "handout_cost": bool, "pooling": int, "penalty": str}
 
 
-def save_model(path: str | Path, model: RICA) -> None:
+def save_model(path: str | Path, model: Any) -> None:
+    """Save a RICA model, or a fitted ReconstructionICA, as the script does."""
+    model = getattr(model, "model_", model)
     variables = {
         "W": model.W,
         "patch_width": math.sqrt(len(model.whitener.whitening)),
         "patch_norm_epsilon": PATCH_NORM_EPSILON,
         **{name: model.settings[name] for name in STORED_SETTINGS if name in model.settings},
-        **model.whitener._asdict(),
+        "reconstruction_gain": model.gain,
+        **{name: value for name, value in model.whitener._asdict().items() if value is not None},
         **model.pixel_format.variables(),
     }
     write_model(Path(path), variables)
@@ -39,5 +43,8 @@ def load_model(path: str | Path) -> RICA:
     settings: dict[str, Any] = {"features": len(W), "patch_width": math.isqrt(len(whitening))}
     settings |= {n: kind(variables[n]) for n, kind in STORED_SETTINGS.items() if n in variables}
     normalised = bool(variables.get("normalised", True))
-    whitener = Whitener(whitening, settings.get("remove_dc", False), normalised, mean)
-    return RICA(W, whitener, PixelFormat.from_variables(variables), settings)
+    if (unwhitening := variables.get("unwhitening")) is not None:
+        unwhitening = unwhitening.reshape(whitening.shape[::-1])
+    whitener = Whitener(whitening, settings.get("remove_dc", False), normalised, mean, unwhitening)
+    gain = float(variables.get("reconstruction_gain", 1))
+    return RICA(W, whitener, PixelFormat.from_variables(variables), gain, settings)

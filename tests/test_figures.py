@@ -68,4 +68,4 @@ def test_samples_come_from_the_model_and_not_from_their_start(rng):
 
 def test_bases_are_drawn_with_the_whitening_undone():
     model = RICA(np.ones((1, 4)), Whitener(np.diag([1.0, 2, 4, 8])))
-    assert drawn(plot_bases(model)).tolist() == [[1, 0.5], [0.25, 0.125]]
+    assert drawn(plot_bases(model, (2, 2))).tolist() == [[1, 0.5], [0.25, 0.125]]

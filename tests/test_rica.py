@@ -6,7 +6,6 @@ from conftest import read_images, shared
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.io import loadmat
-from sklearn.decomposition import FastICA
 from textbook import rica_cost
 from threadpoolctl import threadpool_limits
 
@@ -19,7 +18,7 @@ from lab_rica.output.measures import measure
 from lab_rica.patches import a_few, random_patches, without_dc
 from lab_rica.run_soft_ica import train, whiten
 from lab_rica.soft_ica_cost import soft_ica_cost
-from lab_rica.variants.costs import vary
+from lab_rica.variants.costs import choose_variant
 from lab_rica.zca2 import zca2
 
 
@@ -66,7 +65,8 @@ def test_cost_and_gradient_match_the_starter_code(case):
 @pytest.mark.parametrize("remove_dc", [False, True])
 @pytest.mark.parametrize(("lam", "epsilon"), [(0.05, 0.01), (0, 100), (1, 1e-10), (1e6, 100)])
 def test_the_gradient_check_passes_the_right_gradient(lam, epsilon, remove_dc, raw, rng):
-    x, cost = a_few(whiten(raw, 1e-4)[0]), vary(soft_ica_cost, remove_dc)
+    x = a_few(whiten(raw, 1e-4)[0])
+    cost = choose_variant(x, 11, remove_dc).of(soft_ica_cost)
     objective = partial(cost, patches=x, lam=lam, epsilon=epsilon)
     assert check_gradient(objective, random_filters(11, 36, rng), rng) < TOLERANCE
 
@@ -137,8 +137,9 @@ def test_convergence_and_failure_are_told_apart(raw, rng):
 @pytest.mark.parametrize("lam", [0.05, 0.5, 1])
 def test_no_filter_collapses_to_the_constant_patch(lam, raw, rng):
     patches, whitener = whiten(without_dc(raw), 1e-4, remove_dc=True)
-    fit = train(vary(soft_ica_cost, True), random_filters(10, 36, rng), patches, lam, 0.01, 200)
-    W = RICA(fit.W, whitener).with_filters(fit.W).W
+    variant = choose_variant(patches, 10, remove_dc=True)
+    fit = train(variant.of(soft_ica_cost), random_filters(10, 36, rng), patches, lam, 0.01, 200)
+    W = RICA(fit.W, whitener).with_filters(variant.project(fit.W)).W
     np.testing.assert_allclose(W.sum(axis=1), 0, atol=1e-9)
     assert (patches @ W.T).std(axis=0).min() > 0.05
     assert soft_ica_cost(W, patches, lam, 0.01)[0] == pytest.approx(fit.costs[-1], rel=1e-4)
@@ -163,35 +164,6 @@ def test_measures_of_a_known_bank(rng):
         "twins": 2,
     }
     assert measures == pytest.approx(wanted, abs=0.01)
-
-
-def amari_index(product):
-    p = np.abs(product)
-    excess = sum((p.sum(axis=a) / p.max(axis=a) - 1).sum() for a in (0, 1))
-    return excess / (2 * len(p) * (len(p) - 1))
-
-
-def test_laplace_sources_are_unmixed_as_well_as_by_fastica():
-    ours, theirs = [], []
-    for seed in range(5):
-        rng = np.random.default_rng(seed)
-        mixing = rng.standard_normal((16, 16))
-        mixed = rng.laplace(size=(20_000, 16)) @ mixing.T + 3
-        model = api.fit(mixed, 16, seed=seed)
-        ours.append(amari_index(model.W @ model.whitener.whitening.T @ mixing))
-        theirs.append(amari_index(FastICA(random_state=seed).fit(mixed).components_ @ mixing))
-    print(f"Amari index: RICA {np.median(ours):.4f}, FastICA {np.median(theirs):.4f}")
-    assert np.median(ours) <= np.median(theirs)
-
-
-def test_general_data_may_have_any_units_and_constant_columns(rng):
-    samples = np.column_stack([rng.laplace(size=(2000, 3)) * [1e-9, 1, 1e9], np.full(2000, 0.1)])
-    model = api.fit(samples, 3)
-    responses = model.transform(samples)
-    np.testing.assert_allclose(np.cov(responses.T), np.eye(3), atol=0.1)
-    np.testing.assert_allclose(responses.mean(axis=0), 0, atol=1e-4)
-    with pytest.raises(InputError, match="takes 4 columns"):
-        model.transform(samples[:, :3])
 
 
 def test_undoing_the_whitening_gives_the_patches_back(raw):

@@ -133,6 +133,7 @@ def test_the_rbm_comparison(few, tmp_path):
         < rows["1 unit"]["error"]
         < rows["zero biases, 20 epochs"]["error"]
     )
+    assert rows["exact gradient, L-BFGS"]["log_likelihood"] > rows["CD-10"]["log_likelihood"] + 5
     assert results["variance_ratio"]["start"] > 1.5
     assert figures(tmp_path / "out") == {"comparison"}
 
@@ -143,6 +144,12 @@ def test_the_rica_comparison(tmp_path):
     results = json.loads((tmp_path / "out" / "results.json").read_text())
     rows = {row["name"]: row for row in results["experiments"]}
     assert rows["defaults"]["sparsity"] < rows["random filters"]["sparsity"] - 0.1
-    assert rows["324 filters, 4x"]["gain"] > 3
+    assert rows["4x, handout's cost"]["gain"] > 3
+    for size in (2, 4, 8):
+        row = rows[f"{size}x, overcomplete cost"]
+        assert (row["twins"], row["largest_cosine"] < 0.8) == (0, True)
+        assert row["reconstruction_error"] < 0.01
+        assert row["sparsity"] < rows["81 filters, complete"]["sparsity"] + 0.03
+    assert min(results["separation"]) > 0.99
     assert rows["no projection, lambda 0.5"]["shortest_row"] < 0.5
-    assert figures(tmp_path / "out") == {"filters", "mistakes", "measures"}
+    assert figures(tmp_path / "out") == {"filters", "mistakes", "measures", "separation"}

@@ -6,10 +6,24 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lab_common.arrays import Array
+from lab_common.model_file import check_feature_count
+from lab_common.reading.images import Images
 from lab_common.running.blocks import all_cores, map_blocks, row_blocks
 from lab_rica.model import RICA
 
 BLOCK_PATCHES = 3000  # Their responses stay in a core's cache.
+REGIONS = 4
+
+
+def image_features(model: RICA, images: Images) -> Array:
+    """A row for each image: its responses if it is one patch, and otherwise its pooled features."""
+    scaling, pixels = images.pixel_format.scaling, len(model.whitener.whitening)
+    if images.pixel_format.shape and math.prod(images.shape) == pixels:
+        return np.asarray(model.whitener.apply(images.rows()) @ model.W.T)
+    check_feature_count(sum(map(len, images.stacks)) * len(model.W) * 2 * REGIONS**2)
+    return np.concatenate(
+        [pooled_features(model, scaling.apply(s), REGIONS) for s in images.stacks]
+    )
 
 
 def pooled_features(model: RICA, images: Array, regions: int) -> Array:

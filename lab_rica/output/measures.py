@@ -6,27 +6,29 @@ from lab_common.arrays import Array
 from lab_common.running.blocks import row_blocks
 from lab_rica.patches import unit_length
 from lab_rica.scatter import scatter_matrix
+from lab_rica.variants.penalties import torus_pools
 
 TWIN_COSINE = 0.9
 
 
-def measure(W: Array, patches: Array) -> dict[str, float]:
-    """On preprocessed patches x (n, pixels), with responses z = W x and reconstructions W' z:
+def measure(W: Array, patches: Array, scale: float = 1) -> dict[str, float]:
+    """On preprocessed patches x (n, pixels), with responses z = W x and reconstructions
+    r = scale W' z:
 
-    reconstruction_error: sum |W' z - x|^2 / sum |x|^2. 0 is perfect; 1 is no better than zeros.
-    gain: sum x . W' z / sum |x|^2. Above 1, the reconstruction overshoots.
+    reconstruction_error: sum |r - x|^2 / sum |x|^2. 0 is perfect; 1 is no better than zeros.
+    gain: sum x . r / sum |x|^2. Above 1, the reconstruction overshoots.
     sparsity: mean |z| over root mean square z, averaged over filters. Lower is sparser; a normal
         distribution gives 0.80, and a Laplace distribution 0.71.
     largest_cosine, twins: the most alike pair, and how many filters have a near-duplicate.
     """
     scatter = scatter_matrix(patches)
-    R = W.T @ W - np.eye(len(scatter))
+    R = scale * W.T @ W - np.eye(len(scatter))
     energies = np.sum(W @ scatter * W, axis=1)
     sizes = sum(np.abs(patches[rows] @ W.T).sum(axis=0) for rows in row_blocks(len(patches), 2000))
     nearest = nearest_cosines(W)
     return {
         "reconstruction_error": float(np.sum(R @ scatter * R) / np.trace(scatter)),
-        "gain": float(energies.sum() / np.trace(scatter)),
+        "gain": float(scale * energies.sum() / np.trace(scatter)),
         "sparsity": float(np.mean(sizes / np.sqrt(len(patches) * np.maximum(energies, 1e-300)))),
         "largest_cosine": float(nearest.max()),
         "twins": int(np.count_nonzero(nearest > TWIN_COSINE)),
@@ -40,3 +42,14 @@ def nearest_cosines(W: Array) -> Array:
     np.fill_diagonal(cosines, 0)
     nearest: Array = cosines.max(axis=1)
     return nearest
+
+
+def energy_correlations(W: Array, patches: Array, pooling: int) -> tuple[float, float]:
+    """The mean correlation of z^2 for filters that touch on the torus, and for those that share
+    no pool or, on a torus so small that all do, the fewest.
+    """
+    correlations = np.corrcoef(np.square(W @ patches[:50_000].T))
+    pools, others = torus_pools(len(W), pooling), ~np.eye(len(W), dtype=bool)
+    shared, touching = pools.T @ pools, torus_pools(len(W), 2)
+    near = (touching.T @ touching > 0) & others
+    return float(correlations[near].mean()), float(correlations[shared == shared.min()].mean())

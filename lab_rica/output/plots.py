@@ -14,15 +14,11 @@ from lab_common.figures import (
     plot_rows,
     plot_sheet,
 )
+from lab_common.reading.layout import Shape
 from lab_rica.model import RICA, Whitener
+from lab_rica.patches import unit_length
 
 EXAMPLES = 12
-
-
-def squares(rows: Array) -> Array:
-    """(n, width * width) -> (n, width, width)."""
-    width = math.isqrt(rows.shape[1])
-    return rows.reshape(-1, width, width)
 
 
 def example_patches(raw: Array) -> Array:
@@ -31,9 +27,12 @@ def example_patches(raw: Array) -> Array:
     return raw[np.flatnonzero(contrast >= np.median(contrast))[:EXAMPLES]]
 
 
-def plot_patches(whitener: Whitener, raw: Array) -> Figure:
-    rows = {"before": raw, "after": whitener.apply(raw)}
-    rows = {name: over_largest(squares(patches))[0] for name, patches in rows.items()}
+def plot_patches(whitener: Whitener, raw: Array, shape: Shape) -> Figure:
+    after = whitener.apply(raw)
+    if not whitener.normalised:  # Its axes are principal components: turn them back to pixels.
+        after = after @ unit_length(whitener.undo(np.eye(after.shape[1])), 0)
+    rows = {"before": raw, "after": after}
+    rows = {name: over_largest(patches.reshape(-1, *shape))[0] for name, patches in rows.items()}
     return plot_rows(rows, "Patches before and after ZCA, each on its own scale", signed=True)
 
 
@@ -48,25 +47,36 @@ def plot_cost(costs: Array) -> Figure:
     return figure
 
 
-def plot_filters(W: Array) -> Figure:
-    return plot_sheet(squares(W), "Filters: the rows of W", "filter", "weight")
+def plot_filters(model: RICA, shape: Shape) -> Figure:
+    """A model of general data has filters on its principal components, so map those to pixels."""
+    W = model.W if model.whitener.normalised else model.unmixing
+    return plot_sheet(
+        W.reshape(-1, *shape), "Filters: the rows of W", "filter", "weight", _torus_side(model)
+    )
 
 
-def plot_bases(model: RICA) -> Figure:
-    bases = squares(model.whitener.undo(model.W))
-    return plot_sheet(bases, "Bases: the features in pixel space", "feature", "value")
+def plot_bases(model: RICA, shape: Shape) -> Figure:
+    bases, title = (
+        model.whitener.undo(model.W).reshape(-1, *shape),
+        "Bases: the features in pixel space",
+    )
+    return plot_sheet(bases, title, "feature", "value", _torus_side(model))
 
 
-def plot_reconstructions(model: RICA, raw: Array) -> Figure:
+def _torus_side(model: RICA) -> int | None:
+    return math.isqrt(len(model.W)) if model.settings.get("pooling", 1) > 1 else None
+
+
+def plot_reconstructions(model: RICA, raw: Array, shape: Shape) -> Figure:
     x = model.whitener.apply(raw)
-    rebuilt = x @ model.W.T @ model.W
-    names = ("whitened patch x", "reconstruction W'Wx", "x in pixel space", "W'Wx in pixel space")
-    versions = [
-        *over_largest(squares(x), squares(rebuilt)),
-        *over_largest(squares(model.whitener.undo(x)), squares(model.whitener.undo(rebuilt))),
-    ]
-    title = "Patches and their reconstructions, each pair on one scale"
-    return plot_rows(dict(zip(names, versions, strict=True)), title, signed=True)
+    pair = np.array([x, model.gain * x @ model.W.T @ model.W])
+    rows: dict[str, Array] = {}
+    if model.whitener.normalised:
+        whitened = over_largest(*pair.reshape(2, -1, *shape))
+        rows = {"whitened patch x": whitened[0], "reconstruction W'Wx": whitened[1]}
+    pixels = over_largest(*(model.whitener.undo(each).reshape(-1, *shape) for each in pair))
+    rows |= {"x in pixel space": pixels[0], "W'Wx in pixel space": pixels[1]}
+    return plot_rows(rows, "Patches and their reconstructions, each pair on one scale", signed=True)
 
 
 def plot_accuracy(counts: list[int], curves: dict[str, list[float]]) -> Figure:
@@ -93,11 +103,25 @@ def plot_banks(banks: dict[str, Array], title: str, shown: int = 25) -> Figure:
     panels = figure.subplots(rows, columns, squeeze=False).ravel()
     for axes, (name, W) in zip(panels, banks.items(), strict=False):
         scale = max(np.abs(W[:shown]).max(), 0.1)  # A bank that has shrunk to nothing stays blank.
-        image = draw_tiles(axes, squares(W[:shown]) / scale, 5, signed=True)
+        side = math.isqrt(W.shape[1])
+        image = draw_tiles(axes, W[:shown].reshape(-1, side, side) / scale, 5, signed=True)
         axes.set_title(name, fontsize=9)
     for axes in panels[len(banks) :]:
         axes.set_axis_off()
     figure.colorbar(
         image, ax=panels.tolist(), label="relative weight", ticks=[-1, 0, 1], shrink=1 / rows
     )
+    return figure
+
+
+def plot_separation(signals: dict[str, Array]) -> Figure:
+    """A column for each set of signals (time, channels)."""
+    channels = next(iter(signals.values())).shape[1]
+    figure = new_figure(11, 1.2 * channels + 1, "Source separation by lab_rica.api.fit")
+    grid = figure.subplots(channels, len(signals), sharex=True)
+    for column, (name, values) in zip(grid.T, signals.items(), strict=True):
+        for i, axes in enumerate(column):
+            axes.plot(values[:, i], color="0.3" if name == "mixed" else f"C{i}", linewidth=1)
+        column[0].set_title(name)
+        column[-1].set_xlabel("sample")
     return figure

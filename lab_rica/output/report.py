@@ -11,20 +11,29 @@ from lab_common.running.console import progress, say, say_settings
 from lab_common.running.run_folder import Run
 from lab_rica.check_gradient import TOLERANCE
 from lab_rica.model import RICA
-from lab_rica.output.measures import TWIN_COSINE, measure
+from lab_rica.output.measures import TWIN_COSINE, energy_correlations, measure
 from lab_rica.storage import save_model
+from lab_rica.variants.costs import Variant
 
 
 class TrainingLog:
     """Shows the progress of L-BFGS and keeps its latest fit, saved now and then."""
 
-    def __init__(self, run: Run, images: Images, start: RICA, patches: int) -> None:
+    def __init__(
+        self, run: Run, images: Images, start: RICA, variant: Variant, patches: int
+    ) -> None:
         self.run, self.patches, self.fit = run, patches, Fit(start.W, [])
         settings = run.results["settings"]
         settings["transpose"] = images.pixel_format.transposed
-        self.start = start._replace(pixel_format=images.pixel_format, settings=settings)
+        self.start = start._replace(
+            pixel_format=images.pixel_format, gain=variant.gain, settings=settings
+        )
+        self.project = variant.project
         say(f"Read {images.description}")
         say_settings(settings)
+        if variant.gain < 1:
+            rank = round(variant.gain * len(start.W))
+            say(f"Overcomplete for patches of rank {rank}: the cost is scaled, and twins repel.")
 
     def require_right_gradient(self, error: float) -> None:
         if not error < TOLERANCE:
@@ -51,7 +60,7 @@ class TrainingLog:
         W, costs, stop_reason = self.fit
         if not costs:
             raise KeyboardInterrupt  # It came before there was anything to keep.
-        save_model(self.run.folder / "model.mat", model := self.start.with_filters(W))
+        save_model(self.run.folder / "model.mat", model := self.start.with_filters(self.project(W)))
         self.run.save_results(
             stop_reason=stop_reason,
             cost_per_patch=costs[-1] / self.patches,
@@ -62,7 +71,7 @@ class TrainingLog:
 
     def summarise(self, model: RICA, x: Array) -> None:
         first, last = (self.fit.costs[i] / len(x) for i in (0, -1))
-        self.run.save_results(**(measures := measure(model.W, x)))
+        self.run.save_results(**(measures := measure(model.W, x, model.gain)))
         say(f"Stopped after {len(self.fit.costs) - 1} iterations: {self.fit.stop_reason}")
         say(f"Cost per patch: {first:.5f} at the start, {last:.5f} at the end")
         say(
@@ -70,3 +79,7 @@ class TrainingLog:
             "largest cosine between filters {largest_cosine:.3f}".format(**measures)
         )
         say(f"Twins: {measures['twins']} of {len(model.W)} filters (|cosine| above {TWIN_COSINE})")
+        if (pooling := model.settings["pooling"]) > 1:
+            near, far = energy_correlations(model.W, x, pooling)
+            self.run.save_results(neighbour_correlation=near, distant_correlation=far)
+            say(f"Correlation of squared responses: {near:.3f} for neighbours, {far:.3f} far apart")

@@ -1,0 +1,66 @@
+"""What RICA needs to separate any sources, not only the sparse features of patches."""
+
+import numpy as np
+
+from lab_common.arrays import Array
+from lab_common.errors import InputError
+from lab_common.running.blocks import row_blocks, sum_blocks
+from lab_rica.model import Whitener
+
+
+def principal_whitener(samples: Array, most: int, negligible: float) -> Whitener:
+    """Centres and whitens samples (n, columns), keeping at most `most` principal components.
+
+    Whitening more than that would blow the noise up to the size of the signal. Directions with a
+    `negligible` share of the variance are dropped; that is judged in columns of equal variance, so
+    that their units do not matter.
+    """
+    origin = samples[0].astype(np.float64)  # Near the mean, so that no precision is lost.
+
+    def moments(rows: slice) -> tuple[Array, Array]:
+        x = samples[rows] - origin
+        return np.ones(len(x)) @ x, x.T @ x
+
+    blocks = row_blocks(len(samples), max(500, 50_000 // len(origin)))
+    shift, second = (total / len(samples) for total in sum_blocks(moments, blocks))
+    covariance = second - np.outer(shift, shift)
+    if not (varies := np.diag(covariance) > 0).any():
+        raise InputError("every column is constant, so there is nothing to learn")
+
+    scale = varies / np.sqrt(np.where(varies, np.diag(covariance), 1))
+    variances, directions = np.linalg.eigh(covariance * np.outer(scale, scale))
+    if np.count_nonzero(kept := variances > negligible) > most:
+        variances, directions = np.linalg.eigh(covariance)
+        kept = (np.arange(len(variances))[::-1] < most) & (variances > 1e-14 * variances[-1])
+        scale = np.ones_like(scale)
+    whitening = scale[:, None] * directions[:, kept] / np.sqrt(variances[kept])
+    return Whitener(
+        whitening, normalised=False, mean=origin + shift, unwhitening=whitening.T @ covariance
+    )
+
+
+def rough_unmixing(x: Array, W: Array, rng: np.random.Generator) -> Array:
+    """A start for L-BFGS: fixed-point steps on some of the whitened rows x, then two on all.
+
+    Mixtures are nearly normal, so around random filters the cost is nearly flat and its sign cannot
+    be chosen. These Newton steps (Hyvarinen, 1999) mind neither.
+    """
+    some = x[rng.integers(len(x), size=count)] if len(x) > (count := 2000 + 3 * W.size) else x
+    W = W.astype(np.float32)
+    for step in range(50):
+        before, W = W, _fixed_point_step(W, some)
+        if step > 4 and np.abs(np.einsum("ij,ij->i", before, W)).min() > 0.998:
+            break
+    return _fixed_point_step(_fixed_point_step(W, x), x).astype(np.float64)
+
+
+def _fixed_point_step(W: Array, x: Array) -> Array:
+    """The orthogonal matrix nearest to E[g(z) x'] - E[g'(z)] W, with g = tanh."""
+
+    def sums(rows: slice) -> tuple[Array, Array]:
+        g = np.tanh(W @ x[rows].T)
+        return g @ x[rows], np.einsum("ij,ij->i", g, g)
+
+    g_x, g_g = sum_blocks(sums, row_blocks(len(x), max(800, 200_000 // len(W))))
+    U, _, Vt = np.linalg.svd(g_x - (len(x) - g_g)[:, None] * W)
+    return np.asarray(U @ Vt)

@@ -1,0 +1,105 @@
+"""lab_rica.api.fit as independent component analysis."""
+
+import numpy as np
+import pytest
+from conftest import ROOT
+from scipy.io import loadmat
+from sklearn.decomposition import FastICA
+from sklearn.linear_model import LogisticRegression
+
+from lab_common.errors import InputError
+from lab_rica import api
+
+T = np.linspace(0, 40, 4000)
+SOURCES = {
+    "uniform": lambda rng: rng.uniform(size=(4000, 2)),
+    "waves": lambda rng: np.column_stack([np.sin(2 * T), np.sign(np.sin(3 * T))]),
+    "both kinds": lambda rng: np.hstack(
+        [rng.uniform(size=(8000, 3)), rng.laplace(size=(8000, 3)), rng.random((8000, 1)) < 0.5]
+    ),
+    "skewed and spiky": lambda rng: np.hstack(
+        [
+            rng.exponential(size=(8000, 2)),
+            rng.standard_t(3, (8000, 2)),
+            rng.random((8000, 1)) < 0.02,
+        ]
+    ),
+}
+
+
+def worst_correlation(true, found):
+    n = true.shape[1]
+    return np.abs(np.corrcoef(true.T, found.T)[:n, n:]).max(axis=1).min()
+
+
+def amari_index(product):
+    p = np.abs(product)
+    excess = sum((p.sum(axis=a) / p.max(axis=a) - 1).sum() for a in (0, 1))
+    return excess / (2 * len(p) * (len(p) - 1))
+
+
+@pytest.mark.parametrize("kind", SOURCES)
+def test_sources_are_separated_for_every_seed(kind):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        true = SOURCES[kind](rng)
+        mixed = true @ rng.standard_normal((true.shape[1],) * 2)
+        assert worst_correlation(true, api.fit(mixed, seed=seed).transform(mixed)) > 0.99
+
+
+def test_three_sources_in_twenty_noisy_channels():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        true = np.column_stack([np.sin(2 * T), rng.laplace(size=(len(T), 2))])
+        mixed = true @ rng.standard_normal((3, 20)) + 0.1 * rng.standard_normal((len(T), 20))
+        assert worst_correlation(true, api.fit(mixed, 3, seed=seed).transform(mixed)) > 0.99
+
+
+@pytest.mark.parametrize(("n", "sources", "seeds"), [(20_000, 16, 10), (50_000, 64, 2)])
+def test_laplace_sources_are_unmixed_better_than_by_fastica(n, sources, seeds):
+    for seed in range(seeds):
+        rng = np.random.default_rng(seed)
+        mixing = rng.standard_normal((sources, sources))
+        mixed = rng.laplace(size=(n, sources)) @ mixing.T + 3
+        theirs = FastICA(random_state=seed).fit(mixed).components_
+        assert amari_index(api.fit(mixed, seed=seed).unmixing @ mixing) < amari_index(
+            theirs @ mixing
+        )
+
+
+def test_features_of_digits_classify_as_well_as_fasticas():
+    mnist = loadmat(ROOT / "data" / "mnist_train.mat")
+    x, y = mnist["data"][:15_000] / 255, mnist["targets"][:15_000].argmax(axis=1)
+    ours, theirs = (
+        LogisticRegression(max_iter=999).fit(z[:5000], y[:5000]).score(z[5000:], y[5000:])
+        for z in (
+            api.fit(x[:5000], 50).transform(x),
+            FastICA(50, random_state=0).fit(x[:5000]).transform(x),
+        )
+    )
+    assert ours > theirs - 0.002 > 0.85  # Both span one subspace, so the scores differ by chance.
+
+
+@pytest.mark.parametrize("features", [3, 7])
+def test_any_units_and_constant_columns_come_back(features, rng):
+    units = np.array([1e-9, 1, 1e9, 1])
+    samples = np.column_stack([rng.laplace(size=(2000, 3)) + 5, np.full(2000, 0.1)]) * units
+    model = api.fit(samples, features)
+    responses = model.transform(samples)
+    np.testing.assert_allclose(responses.std(axis=0), 1, atol=1e-3)
+    np.testing.assert_allclose(responses.mean(axis=0), 0, atol=1e-4)
+    np.testing.assert_allclose(
+        model.inverse_transform(responses) / units, samples / units, atol=1e-6
+    )
+    with pytest.raises(InputError, match="takes 4 columns"):
+        model.transform(samples[:, :3])
+
+
+def test_a_component_can_be_removed(rng):
+    true, mixing = np.column_stack([np.sin(9 * T), rng.laplace(size=len(T))]), rng.random((2, 5))
+    model = api.fit(true @ mixing, 2)
+    found = model.transform(true @ mixing)
+    hum = np.abs(true[:, 0] @ found).argmax()
+    assert abs(np.corrcoef(model.mixing[:, hum], mixing[0])[0, 1]) > 0.99
+    found[:, hum] = 0
+    np.testing.assert_allclose(model.inverse_transform(found), true[:, 1:] @ mixing[1:], atol=0.25)

@@ -1,0 +1,79 @@
+"""Overcomplete and topographic banks, and the other penalties."""
+
+import zipfile
+from functools import partial
+
+import numpy as np
+import pytest
+from conftest import saved, shared
+
+from lab_rica import run_soft_ica
+from lab_rica.check_gradient import TOLERANCE, check_gradient
+from lab_rica.patches import without_dc
+from lab_rica.soft_ica_cost import smooth_l1, soft_ica_cost
+from lab_rica.variants.costs import choose_variant, coherence
+from lab_rica.variants.penalties import log_cosh, pooled, torus_pools
+
+
+@pytest.mark.parametrize("remove_dc", [False, True])
+@pytest.mark.parametrize("pixels", [4, 30])
+@pytest.mark.parametrize("pooling", [1, 2, 3])
+@pytest.mark.parametrize("penalty", ["l1", "logcosh"])
+def test_every_combination_has_the_right_gradient(penalty, pooling, pixels, remove_dc, rng):
+    x = rng.standard_normal((200, pixels))
+    x = without_dc(x) if remove_dc else x
+    variant = choose_variant(x, 16, remove_dc, penalty, pooling)
+    assert variant.gain == min(1, (pixels - remove_dc) / 16)
+    cost = partial(variant.of(soft_ica_cost), lam=0.3, epsilon=0.01)
+    W = rng.standard_normal((16, pixels))
+    assert check_gradient(lambda W: cost(W, x), W, rng) < TOLERANCE
+
+
+def test_the_handouts_cost_is_untouched_unless_the_bank_is_overcomplete(rng):
+    x = rng.standard_normal((200, 5))
+    assert choose_variant(x, 5).of(soft_ica_cost) is soft_ica_cost
+    assert choose_variant(x, 9, handout_cost=True).of(soft_ica_cost) is soft_ica_cost
+
+
+def test_the_values_of_the_penalties(rng):
+    z = rng.standard_normal((16, 5))
+    np.testing.assert_allclose(log_cosh(z, 0.01)[0], np.log(np.cosh(2 * z)) / 2)
+    grid = z.reshape(4, 4, 5) ** 2
+    energy = sum(np.roll(grid, (i, j), (0, 1)) for i in (-1, 0, 1) for j in (-1, 0, 1))
+    found = pooled(smooth_l1, torus_pools(16, 3))(z, 0.01)[0]
+    np.testing.assert_allclose(found, np.sqrt(energy + 0.01).reshape(16, 5))
+    assert coherence(np.eye(3))[0] == 0 < coherence(np.ones((2, 3)))[0]
+
+
+def test_patches_of_low_rank_give_no_twins_and_reconstruct_by_the_saved_formula(
+    call, rng, tmp_path
+):
+    patches = rng.laplace(size=(3000, 9)) @ rng.standard_normal((9, 81))
+    np.save(tmp_path / "a.npy", patches.reshape(-1, 9, 9))
+    results, model = saved(call(run_soft_ica, "--data", "../a.npy", "--out", "a").folder / "a")
+    assert (results["twins"], results["largest_cosine"] < 0.8) == (0, True)
+    x = patches @ model["whitening"]
+    rebuilt = model["reconstruction_gain"] * x @ model["W"].T @ model["W"]
+    assert np.sum((rebuilt - x) ** 2) < 0.01 * np.sum(x**2)
+
+
+def test_pooling_makes_neighbours_fire_together_and_is_continued(call, few):
+    flags = ["--data", few, "--patch-width", 6, "--features", 36, "--pooling", 3]
+    results, _ = saved(call(run_soft_ica, *flags, "--out", "a").folder / "a")
+    assert results["neighbour_correlation"] > results["distant_correlation"] + 0.05
+    run = call(run_soft_ica, "--data", few, "--from", "a", "--maxiter", 0, "--out", "b")
+    assert saved(run.folder / "b")[0]["initial_cost"] == pytest.approx(
+        results["cost"][-1], rel=1e-4
+    )
+    assert "--features 49" in call(run_soft_ica, "--data", few, "--pooling", 3).err
+
+
+def test_a_map_of_natural_scenes(call, tmp_path):
+    with zipfile.ZipFile(shared("user-files/hyvarinenBookImages.zip")) as archive:
+        archive.extractall(tmp_path / "scenes")
+    flags = "--remove-dc --patch-width 12 --features 196 --pooling 3 --patches 40000 --maxiter 300"
+    results, _ = saved(
+        call(run_soft_ica, "--data", "../scenes", *flags.split(), "--out", "a").folder / "a"
+    )
+    assert results["neighbour_correlation"] > 0.12
+    assert abs(results["distant_correlation"]) < 0.02
