@@ -15,8 +15,7 @@ test: .venvs/test/ready
 	.venvs/test/$(BIN)/python -m pytest -q
 
 bench: .venvs/bench/ready
-	.venvs/bench/$(BIN)/python -m benchmarks.against_peers
-	.venvs/bench/$(BIN)/python -m benchmarks.waiting_times
+	.venvs/bench/$(BIN)/python -m benchmarks $(if $(LONG),--long)
 
 .venvs/test/ready: tests/requirements.txt
 .venvs/bench/ready: benchmarks/requirements.txt

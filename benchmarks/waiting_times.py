@@ -1,112 +1,116 @@
-"""Time everything else that users wait for, from the command line and from Python.
+"""Everything else that users wait for, from the command line and from Python."""
 
-Usage: python -m benchmarks.waiting_times
-"""
-
-import io
+import gzip
 import os
 import subprocess
 import sys
 import tempfile
-import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
+from scipy.io import savemat
 
+from benchmarks.racing import timed
+from lab_common.arrays import Array
 from lab_common.comparison import markdown_table
 from lab_common.reading.images import load_images
 from lab_common.running.settings import DataSettings
-from lab_rbm import api as rbm_api
+from lab_rbm import api
 from lab_rbm.inputs import DIGITS
-from lab_rbm.output.plots import unit_pictures
-from lab_rica import api as rica_api
-from lab_rica.classify.convolution import pooled_features
 from lab_rica.inputs import MNIST
-from lab_rica.model import RICA, random_filters
-from lab_rica.run_soft_ica import whiten
 
 ROOT = Path(__file__).resolve().parents[1]
-ROUNDS = 3
-
-Jobs = dict[str, Callable[[], object]]
-
-
-def command_line_jobs(folder: Path) -> Jobs:
-    def command(script: str, flags: str = "", **environment: str) -> Callable[[], object]:
-        arguments = [sys.executable, str(ROOT / script), *flags.split()]
-        env = os.environ | environment
-        return partial(
-            subprocess.run, arguments, cwd=folder, env=env, check=True, capture_output=True
-        )
-
-    digits = load_images(DataSettings(), DIGITS).stacks[0]
-    np.save(folder / "odd.npy", digits[::5, :, 4:24][:1965])
-    rbm, rica = "lab_rbm/rbm.py", "lab_rica/run_soft_ica.py"
-    return {
-        "`rbm.py`": command(rbm),
-        "`rbm.py`, one thread": command(rbm, OPENBLAS_NUM_THREADS="1"),
-        "`rbm.py --help`": command(rbm, "--help"),
-        "`rbm.py --nhidden 37`, 1,965 images of 28 x 20": command(
-            rbm, "--nhidden 37 --data odd.npy --shape 28x20"
-        ),
-        "`run_soft_ica.py`": command(rica),
-        "`run_soft_ica.py`, one thread": command(rica, OPENBLAS_NUM_THREADS="1"),
-        "`run_soft_ica.py --help`": command(rica, "--help"),
-        "`run_soft_ica.py --features 37 --patch-width 11`": command(
-            rica, "--features 37 --patch-width 11"
-        ),
-    }
+COMMANDS = [
+    "lab_rbm/rbm.py",
+    "lab_rbm/rbm.py --help",
+    "lab_rbm/rbm.py --recipe exact",
+    "lab_rbm/rbm.py --recipe exact --nhidden 7 --data small.npy",
+    "lab_rbm/rbm.py --nhidden 37 --data small.npy",
+    "lab_rbm/rbm.py --nhidden 37 --data small.npy --validation-data small.npy",
+    "lab_rbm/check.py cd_k.py",
+    "lab_rica/run_soft_ica.py",
+    "lab_rica/run_soft_ica.py --features 324",
+    "lab_rica/run_soft_ica.py --features 75 --patch-width 5 --data small.npy",
+    "lab_rica/run_soft_ica.py --features 64 --pooling 3",
+    "lab_rica/check.py soft_ica_cost.py",
+]
+GROWING = [
+    "lab_rbm/rbm.py --data x.npy --maxepoch 20",
+    "lab_rbm/rbm.py --data x.npy --maxepoch 3 --recipe tuned",
+    "lab_rbm/rbm.py --data x.npy --maxepoch 20 --recipe exact",
+    "lab_rica/run_soft_ica.py --patches 100000 --maxiter 5 --features 196 --pooling 3",
+]
 
 
-def python_jobs(folder: Path) -> Jobs:
+def run(command: str, folder: str) -> tuple[float, float]:
+    """The seconds from start to exit, and the peak memory in GB (on Linux)."""
+    script, *flags = command.split()
+    arguments = [sys.executable, str(ROOT / script), *flags]
+    # Started by a small process, because a child's peak begins at its parent's.
+    report = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True)\n"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    job = partial(subprocess.check_output, [sys.executable, "-c", report, *arguments], cwd=folder)
+    seconds, output = timed(job)
+    return seconds, int(output.split()[-1]) / 1e6
+
+
+def waits() -> None:
     images = load_images(DataSettings(), DIGITS).rows()
-    rbm = {n: rbm_api.fit(images, nhidden=n, maxepoch=20) for n in (16, 20, 37, 500)}
-    rng = np.random.default_rng(0)
-    rica = RICA(random_filters(32, 81, rng), whiten(rng.random((999, 81)), 0.1)[1])
-    samples = rng.laplace(size=(20_000, 16)) @ rng.standard_normal((16, 16))
-    np.savetxt(folder / "digits.csv", np.rint(images * 255), "%d", ",")
-
-    def draw_units() -> None:
-        for picture in unit_pictures(rbm[500], (28, 28)):
-            picture.save(io.BytesIO(), "png", compress_level=1)
-
-    return {
-        "load `mnist_train.mat`": lambda: load_images(DataSettings(), MNIST).rows(),
-        "load a CSV of 10,000 digits": lambda: load_images(
-            DataSettings(data=str(folder / "digits.csv")), DIGITS
-        ).rows(),
-        "10 epochs of CD-10, 37 units": lambda: rbm_api.fit(images, nhidden=37, k=10, maxepoch=10),
-        "exact likelihood, 16 units": lambda: rbm_api.log_likelihood(rbm[16], images),
-        "exact likelihood, 20 units": lambda: rbm_api.log_likelihood(rbm[20], images),
-        "AIS, 37 units": lambda: rbm_api.log_likelihood(rbm[37], images),
-        "AIS, 500 units": lambda: rbm_api.log_likelihood(rbm[500], images),
-        "100 samples of 1,000 steps, 500 units": lambda: rbm_api.draw_samples(
-            rbm[500], images[:100]
-        ),
-        "hidden features of 10,000 digits, 500 units": lambda: rbm_api.hidden_features(
-            rbm[500], images
-        ),
-        "500 per-unit figures": draw_units,
-        "RICA fit, 20,000 x 16": lambda: rica_api.fit(samples, 16),
-        "pooled RICA features of 10,000 digits": lambda: pooled_features(
-            rica, images.reshape(-1, 28, 28), 4
-        ),
-    }
-
-
-def main() -> None:
-    rows = []
+    jobs: dict[str, Callable[[], object]] = {}
     with tempfile.TemporaryDirectory() as folder:
-        for name, job in (command_line_jobs(Path(folder)) | python_jobs(Path(folder))).items():
-            low, median, high = np.percentile(
-                timeit.repeat(job, number=1, repeat=ROUNDS), [0, 50, 100]
-            )
-            rows.append({"work": name, "seconds": f"{median:.2f} ({low:.2f} to {high:.2f})"})
-    table = markdown_table(rows, {"work": ("work", ""), "seconds": ("seconds", "")})
-    print(f"Median (range) of {ROUNDS} rounds.\n\n{table}")
+        np.save(f"{folder}/small.npy", images.reshape(-1, 28, 28)[::5, :, 4:24][:1965])
+        for name in ("lab_rbm/cd_k.py", "lab_rica/soft_ica_cost.py"):
+            Path(folder, Path(name).name).write_bytes((ROOT / name).read_bytes())
+        rows = [{"work": f"`{c.split('/')[1]}`", "seconds": run(c, folder)[0]} for c in COMMANDS]
+    for nhidden in (16, 20, 500):
+        model = api.fit(images, nhidden=nhidden, maxepoch=5)
+        jobs[f"`log_likelihood`, {nhidden} units"] = partial(api.log_likelihood, model, images)
+    jobs["100 samples of 1,000 steps, 500 units"] = partial(api.draw_samples, model, images[:100])
+    rows += [{"work": name, "seconds": timed(job)[0]} for name, job in jobs.items()]
+    print(markdown_table(rows, {"work": ("work", ""), "seconds": ("seconds", ".2f")}))
 
 
-if __name__ == "__main__":
-    main()
+def growth() -> None:
+    """Each job on some of MNIST, and on ten times as much."""
+    digits = load_images(DataSettings(), MNIST).stacks[0]
+    table: dict[str, list[str]] = {}
+    for n in (2000, 20_000):
+        with tempfile.TemporaryDirectory() as folder:
+            for name in _write_every_format(digits[:n], Path(folder)):
+                seconds, _ = timed(
+                    partial(load_images, DataSettings(data=f"{folder}/{name}"), MNIST)
+                )
+                table.setdefault(f"read `{name}`, 2,000 images", []).append(f"{seconds:.2f} s")
+    for scale in (1, 10):
+        with tempfile.TemporaryDirectory() as folder:
+            np.save(f"{folder}/x.npy", np.tile(digits[:20_000], (scale, 1, 1)))
+            for command in GROWING:
+                seconds, peak = run(command.replace("100000", f"{scale}00000"), folder)
+                name = f"`{command.split('/')[1]}`".replace("x.npy", "20000-images.npy")
+                table.setdefault(name, []).append(f"{seconds:.1f} s, {peak:.2f} GB")
+    rows = [{"work": name, "once": once, "ten": ten} for name, (once, ten) in table.items()]
+    print(
+        markdown_table(
+            rows, {"work": ("work", ""), "once": ("as named", ""), "ten": ("ten times that", "")}
+        )
+    )
+
+
+def _write_every_format(images: Array, folder: Path) -> list[str]:
+    rows = images.reshape(len(images), -1)
+    np.savetxt(folder / "table.csv", rows, "%d", ",")
+    text = (folder / "table.csv").read_text()
+    (folder / "utf-16.txt").write_text(text, "utf-16")
+    (folder / "table.gz").write_bytes(gzip.compress(text.encode(), 1))
+    (folder / "decimal-commas.csv").write_text(text.replace(",", ",0;"))
+    np.save(folder / "colour.npy", np.repeat(images[..., None], 3, axis=3))
+    savemat(folder / "cells.mat", {"images": np.fromiter(images, object)})
+    (folder / "pictures").mkdir()
+    for i, image in enumerate(images):
+        Image.fromarray(image).save(folder / "pictures" / f"{i}.png", compress_level=1)
+    return sorted(os.listdir(folder))

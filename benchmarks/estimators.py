@@ -1,0 +1,100 @@
+"""Both estimators beside the classes that they replace."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from picard import picard
+from scipy.ndimage import shift
+from sklearn.datasets import load_digits
+from sklearn.decomposition import FastICA
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.neural_network import BernoulliRBM
+
+from benchmarks.racing import Row, race, timed
+from lab_common.arrays import Array
+from lab_common.reading.images import load_images
+from lab_common.running.settings import DataSettings
+from lab_rbm.estimator import BinaryRBM
+from lab_rica.estimator import ReconstructionICA
+from lab_rica.inputs import MNIST
+
+
+def ica() -> Iterator[Row]:
+    """Each runs to its own convergence. picard is in its more accurate, non-orthogonal form."""
+
+    def by_picard(x: Array) -> Array:
+        whitening, unmixing, _ = picard(x.T, ortho=False, extended=False, random_state=0)
+        return np.asarray(unmixing @ whitening)
+
+    for n, sources, rounds in ((20_000, 16, 7), (200_000, 64, 1)):
+        rng = np.random.default_rng(n)
+        mixing = rng.standard_normal((sources, sources))
+        x = rng.laplace(size=(n, sources)) @ mixing.T
+        found: dict[str, Array] = {}
+        methods = {
+            "ours": lambda x: ReconstructionICA(random_state=0).fit(x).components_,
+            "FastICA": lambda x: FastICA(random_state=0).fit(x).components_,
+            "picard": by_picard,
+        }
+        jobs = {name: partial(_keep, found, name, method, x) for name, method in methods.items()}
+        yield race(f"ICA of {n:,} x {sources} Laplace sources", jobs, rounds)
+        print("  Amari index:", {name: f"{_amari(W @ mixing):.5f}" for name, W in found.items()})
+
+
+def _keep(found: dict[str, Array], name: str, method: Any, x: Array) -> None:
+    found[name] = method(x)
+
+
+def _amari(product: Array) -> float:
+    p = np.abs(product)
+    excess = sum((p.sum(axis=axis) / p.max(axis=axis) - 1).sum() for axis in (0, 1))
+    return float(excess / (2 * len(p) * (len(p) - 1)))
+
+
+def fit_and_transform() -> Iterator[Row]:
+    """On MNIST in float32, with the same parameters for both classes."""
+    images = load_images(DataSettings(), MNIST).rows()
+    warnings.filterwarnings("ignore", "FastICA did not converge")
+    for n, n_iter, rounds in ((200, 10, 5), (60_000, 1, 1)):
+        x = images[:n]
+        rbm: dict[str, Any] = {
+            "n_components": 256,
+            "n_iter": n_iter,
+            "batch_size": 100,
+            "random_state": 0,
+        }
+        pairs = {
+            "RBM": (BinaryRBM(**rbm), BernoulliRBM(**rbm)),
+            "ICA": (ReconstructionICA(50, random_state=0), FastICA(50, random_state=0)),
+        }
+        for name, (ours, theirs) in pairs.items():
+            for method, count in (("fit", rounds), ("transform", 5)):
+                jobs = {
+                    "ours": partial(getattr(ours, method), x),
+                    type(theirs).__name__: partial(getattr(theirs, method), x),
+                }
+                yield race(f"{name} estimator, `{method}`, {n:,} rows", jobs, count)
+
+
+def digits() -> None:
+    """scikit-learn's example of RBM features: its 8 x 8 digits, each also moved by one pixel."""
+    small = load_digits()
+    moves = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))
+    x = np.concatenate([shift(small.images / 16, (0, *move), order=0) for move in moves])
+    parts = train_test_split(
+        x.reshape(-1, 64), np.tile(small.target, 5), test_size=0.2, random_state=0
+    )
+    x_train, x_test, y_train, y_test = parts
+    for rbm in (
+        BernoulliRBM(100, learning_rate=0.06, n_iter=10, random_state=0),
+        BinaryRBM(100, random_state=0),
+        BinaryRBM(100, n_iter=10, random_state=0),
+        BinaryRBM(random_state=0),
+    ):
+        seconds, features = timed(partial(rbm.fit_transform, x_train))
+        classifier = LogisticRegression(C=6000, solver="newton-cg", tol=1e-4).fit(features, y_train)
+        print(f"  {rbm}: {classifier.score(rbm.transform(x_test), y_test):.1%} in {seconds:.1f} s")

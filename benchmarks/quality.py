@@ -1,0 +1,132 @@
+"""Time to a good RBM, trained on MNIST and scored on its test set."""
+
+import io
+import itertools
+import json
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import rbm_peers
+from benchmarks.racing import CORES, Row, row, timed, turn
+from lab_common.arrays import Array
+from lab_common.reading.images import load_images
+from lab_common.running.settings import DataSettings
+from lab_rbm import api
+from lab_rbm.evaluation.ais import two_sided_log_z
+from lab_rbm.evaluation.likelihood import binarise_for_scoring, exact_log_z, log_p_star
+from lab_rbm.evaluation.scores import likelihood_scores
+from lab_rbm.inputs import DIGITS
+from lab_rbm.model import RBM
+from lab_rica.inputs import MNIST
+
+FIRST_RELEASE = "11d9a74"
+SETTINGS = list(itertools.product((20, 100), (0.01, 0.05, 0.2)))  # a batch size and a rate
+SCREENING_SECONDS, PEER_SECONDS = 5, 60
+SHORT: dict[int, dict[str, Any]] = {16: {"maxepoch": 30}, 500: {}}
+LONGEST: dict[str, Any] = {"maxepoch": 600, "k": 5}
+
+
+def mnist(nhidden: int) -> tuple[Array, Array]:
+    """Thresholded for 16 units, as in the published baselines."""
+    train, test = (load_images(DataSettings(), f).rows(nhidden == 16) for f in (MNIST, DIGITS))
+    return train, binarise_for_scoring(test)
+
+
+def quick_score(rbm: RBM, train: Array, test: Array) -> float:
+    if len(rbm.hidden_bias) <= 16:
+        log_z = exact_log_z(rbm, np.float32)
+    else:
+        log_z, _ = two_sided_log_z(rbm, binarise_for_scoring(train[:1000]), 1500)
+    return float(log_p_star(rbm, test).mean()) - log_z
+
+
+def peers() -> Iterator[Row]:
+    """Each peer's best of six settings after 5 s is given 60 s, and scored every 20."""
+    for nhidden in (16, 500):
+        train, test = mnist(nhidden)
+        score = partial(quick_score, train=train, test=test)
+        ours: list[tuple[float, float]] = []
+        for name, peer in (
+            ("scikit-learn", rbm_peers.scikit_learn),
+            ("torch", rbm_peers.plain_torch),
+        ):
+            threads = CORES if nhidden > 16 else 1  # Whichever is faster in the table of epochs.
+            run = partial(_snapshots, peer, train, nhidden, threads)
+            best = max(SETTINGS, key=lambda s: score(run(s, SCREENING_SECONDS, 1)[0][1]))
+            goal, seconds = max((score(rbm), t) for t, rbm in run(best, PEER_SECONDS, 3))
+            while not ours or ours[-1][1] < goal:
+                with turn(CORES):
+                    took, model = timed(
+                        partial(
+                            api.fit, train, recipe="tuned", nhidden=nhidden, maxepoch=len(ours) + 1
+                        )
+                    )
+                ours.append((took, score(model)))
+            took, reached = next(pair for pair in ours if pair[1] >= goal)
+            print(f"  {name} at {best} reaches {goal:.1f}; ours {reached:.1f}")
+            times = {("ours", CORES): [took], (name, threads): [seconds]}
+            yield row(f"{nhidden} units, to the peer's best in 60 s, {goal:.1f}", times)
+
+
+def _snapshots(
+    peer: Callable[..., Iterator[RBM]],
+    train: Array,
+    nhidden: int,
+    threads: int,
+    setting: tuple[int, float],
+    seconds: float,
+    count: int,
+) -> list[tuple[float, RBM]]:
+    kept: list[tuple[float, RBM]] = []
+    with turn(threads):
+        began = time.perf_counter()
+        for rbm in peer(itertools.cycle(np.split(train, 12)), nhidden, *setting):
+            if (now := time.perf_counter() - began) >= seconds * (len(kept) + 1) / count:
+                kept.append((now, rbm))
+            if len(kept) == count:
+                break
+    return kept
+
+
+def first_release(nhidden: int) -> Iterator[Row]:
+    """Training alone. The old recipe's 100 epochs at 500 units are alike, so five are timed."""
+    train, test = mnist(nhidden)
+    epochs, times = (36, 1) if nhidden == 16 else (5, 20)
+    root = Path(__file__).resolve().parents[1]
+    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=root)
+    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+        tar.extractall(folder, filter="data")
+        np.save(f"{folder}/x.npy", train)
+        code = "import numpy, time; from lab_rbm import api; x = numpy.load('x.npy')\n"
+        code += f"t = time.time(); api.fit(x, recipe='tuned', nhidden={nhidden}, maxepoch={epochs})"
+        code += "; print(time.time() - t)"
+        old = times * json.loads(subprocess.check_output([sys.executable, "-c", code], cwd=folder))
+    seconds, score = _train_and_score(train, test, nhidden, SHORT[nhidden])
+    yield row(
+        f"{nhidden} units, to {score:.2f}",
+        {("ours", CORES): [seconds], (FIRST_RELEASE, CORES): [old]},
+    )
+
+
+def longest() -> None:
+    _train_and_score(*mnist(500), 500, LONGEST)
+
+
+def _train_and_score(
+    train: Array, test: Array, nhidden: int, given: dict[str, Any]
+) -> tuple[float, float]:
+    with turn(CORES):
+        seconds, model = timed(lambda: api.fit(train, recipe="tuned", nhidden=nhidden, **given))
+        scores = likelihood_scores(model, train, test, 20_000, seed=0)
+    score, gap = scores["test_log_likelihood"], scores.get("reverse_ais", {}).get("gap", 0)
+    print(f"  {nhidden} units, {given}: {score:.2f}, gap {gap:.2f}, in {seconds:.0f} s", flush=True)
+    return seconds, score
