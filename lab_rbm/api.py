@@ -47,7 +47,7 @@ def fit(
 
     def watch(model: Model) -> None:
         model.pixel_format = _format(start)
-        if callback and model.total_errors:
+        if callback and model.total_errors and not (model.method and model.method.open_to_trial):
             callback(len(model.total_errors), model)
 
     with all_cores(), np.errstate(over="ignore", invalid="ignore"):  # Training reports overflow.

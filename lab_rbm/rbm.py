@@ -57,7 +57,7 @@ class Settings(HeldOutSettings):
     persistent: bool | None = setting(None, "keep the Gibbs chains running between updates")
     chains: int | None = setting(None, "persistent chains, if not a batch's worth", 1, 100_000)
     centred: bool | None = setting(None, "use the centred gradient")
-    rmsprop: bool | None = setting(None, "use RMSProp, with a rate that falls to zero")
+    rmsprop: bool | None = setting(None, "use RMSProp, with a falling rate")
     averaged: bool | None = setting(None, "keep a running mean of the recent models")
     weight_decay: float | None = setting(None, "strength of the L2 penalty on the weights")
     l1_decay: float | None = setting(None, "strength of the L1 penalty on the weights")
@@ -88,7 +88,7 @@ def fit(
     if method.invert:  # CD learns far more slowly where most pixels are on.
         data, start = 1 - data, start and inverted(start)
         held_out = None if held_out is None else 1 - held_out
-    data, held_out, method, trials = tune(data, held_out, method, rng)  # Only under that recipe.
+    data, held_out, method, trials = tune(data, held_out, method, rng, watch)  # If it is tuned.
 
     rbm = start or initial_rbm(data, method.nhidden, method.zero_biases, rng)
     history = History(rbm, method, data, held_out, trials, watch)

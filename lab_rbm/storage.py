@@ -21,7 +21,7 @@ def save_model(path: str | Path, model: Any) -> None:
     if isinstance(model, Model):
         variables |= model.pixel_format.variables()
         if model.method:
-            state = model.method._replace(open_to_trial=False)._asdict()
+            state = model.method._asdict()
             variables["training"] = {n: v for n, v in state.items() if v is not None}
     write_model(Path(path), variables)
 

@@ -20,13 +20,18 @@ STORED_SETTINGS |= {"remove_dc": bool, "handout_cost": bool, "pooling": int, "pe
 def save_model(path: str | Path, model: Any) -> None:
     """Save a RICA model, or a fitted ReconstructionICA, as the script does."""
     model = getattr(model, "model_", model)
+    whitening, remove_dc, normalised, mean, unwhitening = model.whitener
     variables = {
         "W": model.W,
         "patch_width": math.sqrt(len(model.whitener.whitening)),
         "patch_norm_epsilon": PATCH_NORM_EPSILON,
         **{name: model.settings[name] for name in STORED_SETTINGS if name in model.settings},
         "reconstruction_gain": model.gain,
-        **{name: value for name, value in model.whitener._asdict().items() if value is not None},
+        "whitening": whitening,
+        "remove_dc": remove_dc,
+        "normalised": normalised,
+        "sample_mean": mean,
+        **({} if unwhitening is None else {"unwhitening": unwhitening}),
         **model.pixel_format.variables(),
     }
     write_model(Path(path), variables)
@@ -36,7 +41,9 @@ def load_model(path: str | Path) -> RICA:
     variables = read_model(path, needs=("W",))
     W = np.array(variables["W"], np.float64, order="C", ndmin=2)
     whitening = np.array(variables.get("whitening", np.eye(W.shape[-1])), order="C", ndmin=2)
-    if np.size(mean := variables.get("mean", 0.0)) == whitening.size:  # Reading dropped an axis.
+    if (
+        np.size(mean := variables.get("sample_mean", 0.0)) == whitening.size
+    ):  # Reading dropped an axis.
         whitening, W = whitening.reshape(-1, 1), W.reshape(-1, 1)
     if whitening.shape[1:] != W.shape[1:]:
         raise InputError(f"{path}: whitening is {size_text(whitening.shape)}, which does not fit W")

@@ -171,3 +171,21 @@ def test_ais_is_lengthened_while_the_two_estimates_disagree(
     run = call(rbm, "--data", few, *flags)
     assert saved(run.folder / "a")[0]["ais_steps"] == steps
     assert ("disagree" in run.out, said in run.out) == (bool(said), True)
+
+
+def test_a_run_stopped_in_a_trial_keeps_its_model_and_still_chooses(
+    call, small, tmp_path, monkeypatch
+):
+    def stop(log, model):
+        log.keep(model)
+        if len(model.total_errors) == 50:
+            raise KeyboardInterrupt
+
+    np.save(tmp_path / "x.npy", small)
+    with monkeypatch.context() as patch:
+        patch.setattr(report.TrainingLog, "watch", stop)
+        run = call(rbm, "--data", "../x.npy", "--recipe", "tuned", "--maxepoch", 500, "--out", "a")
+    assert len(saved(run.folder / "a")[0]["total_error"]) == 50
+    results, _ = saved(call(rbm, "--data", "../x.npy", "--from", "a", "--out", "b").folder / "b")
+    assert len(results["learning"]["trials"]) > 2
+    assert len(results["total_error"]) == 500

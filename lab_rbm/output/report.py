@@ -31,8 +31,6 @@ class TrainingLog:
             size = len(inputs.data) / method.batches(len(inputs.data))
             epsilon = method.learning_rate / size
             say(f"The handout's epsilon is {epsilon:.3g}: the rate over {size:,.0f} images.")
-        if method.maxepoch and method.open_to_trial:
-            say("If the data is small, trial runs come first, to choose the weight decay.")
 
     @contextmanager
     def progress(self) -> Iterator[None]:
@@ -41,9 +39,16 @@ class TrainingLog:
 
     def watch(self, model: Model) -> None:
         self.keep(model)
-        if model.total_errors:
-            if self.run.checkpoint_is_due():
-                self.save()
+        if model.total_errors and self.run.checkpoint_is_due():
+            self.save()
+        if model.method and model.method.open_to_trial and model.method.maxepoch:
+            if not model.total_errors:
+                say(
+                    "  trial: L2 {weight_decay:.2g}, L1 {l1_decay:.2g}".format(
+                        **model.method.settings()
+                    )
+                )
+        elif model.total_errors:
             self.advance(f"total error {model.total_errors[-1]:.1f}")
 
     def keep(self, model: Model) -> None:
@@ -72,7 +77,7 @@ class TrainingLog:
         if model.method and "kept_epoch" in model.learning:
             say(
                 "Kept epoch {kept_epoch}, the best on {held_out_rows:,} held-out rows, with rate "
-                "{learning_rate:g} and weight decay {weight_decay:g}".format(
+                "{learning_rate:g}, L2 decay {weight_decay:.2g} and L1 {l1_decay:.2g}".format(
                     **model.learning, **model.method.settings()
                 )
             )

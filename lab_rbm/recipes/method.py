@@ -41,7 +41,7 @@ class Method(NamedTuple):
     # These are no settings, but the state of a run.
     rows: int = 0  # in the data that it was chosen for
     epochs_done: int = 0
-    open_to_trial: bool = False  # Nobody gave the decays, so the tuned recipe may try others.
+    open_to_trial: bool = False  # The tuned recipe has yet to choose the decays.
 
     def settings(self) -> dict[str, Any]:
         return dict(zip(self._fields[:-3], self, strict=False))
@@ -90,9 +90,11 @@ def _carried_on(before: Method, asked: dict[str, Any], n: int) -> dict[str, Any]
     stored = before.settings()
     if asked.get("rmsprop", before.rmsprop) != before.rmsprop:
         del stored["learning_rate"]  # It would mean something else.
+    if before.open_to_trial:  # It stopped in a trial, so the choice is still to be made.
+        del stored["weight_decay"], stored["l1_decay"]
     if before.recipe == "tuned" and n != before.rows:
         del stored["maxepoch"]  # An epoch has another length.
-    elif before.epochs_done < before.maxepoch and "maxepoch" not in asked:
+    elif before.epochs_done < before.maxepoch and not (before.open_to_trial or "maxepoch" in asked):
         stored["epochs_done"] = before.epochs_done
     return stored | asked
 
@@ -102,12 +104,11 @@ def _tuned(method: Method, asked: dict[str, Any]) -> Method:
     refined = method._replace(persistent=True, centred=True, rmsprop=True, averaged=True)
     method, n = refined._replace(k=2, batch_size=200)._replace(**asked), method.rows
     updates = 100 * n**0.5 * method.nhidden**0.1
-    weight_decay = asked.get("weight_decay", 4 / n)
     return method._replace(
         maxepoch=math.ceil(updates / method.batches(n)),
         chains=min(100, method.batch_size or 100),
-        weight_decay=_rounded(weight_decay),
-        l1_decay=_rounded(0.6 * math.sqrt(weight_decay / n)),  # As priors, they are about as wide.
+        weight_decay=_rounded(2 / n),  # A prior counts for less as the data grows.
+        l1_decay=_rounded(0.02 / math.sqrt(n)),  # It must outweigh the noise of a mean of n rows.
         open_to_trial=not {"weight_decay", "l1_decay"} & asked.keys(),
     )._replace(**asked)
 
@@ -117,7 +118,7 @@ def _default_rate(method: Method, mean: Array) -> float:
     nhidden, and each hidden unit's in proportion to |mean image|^2. Both limit the stable rate.
     """
     if method.rmsprop:
-        return _rounded(min(0.05, 0.4 / method.nhidden**0.5) * min(1, method.rows / 50_000) ** 0.25)
+        return _rounded(min(0.12, 0.5 / method.nhidden**0.5) * min(1, method.rows / 50_000) ** 0.25)
     return _rounded(min(0.3, 50 / method.nhidden, 40 / max(float(np.dot(mean, mean)), 1)))
 
 

@@ -1,6 +1,6 @@
 """The tuned recipe's choices that need an experiment: trials, scored on held-out rows."""
 
-from collections import deque
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from lab_rbm.evaluation.monitor import Monitor
 from lab_rbm.model import initial_rbm
 from lab_rbm.recipes.batches import train_in_batches
 from lab_rbm.recipes.method import Method
+from lab_rbm.trained import History, Model
 
 SPLIT_SEED = 2012  # Fixed, so that a run that is continued holds out the same rows.
 MOST_TRIALS = 7
@@ -24,8 +25,14 @@ class Tuned(NamedTuple):
     trials: list[dict[str, Any]]
 
 
-def tune(data: Array, held_out: Array | None, method: Method, rng: np.random.Generator) -> Tuned:
-    """Hold out a tenth of the rows, up to 1,000, unless some are given; then try settings."""
+def tune(
+    data: Array,
+    held_out: Array | None,
+    method: Method,
+    rng: np.random.Generator,
+    watch: Callable[[Model], object],
+) -> Tuned:
+    """Hold out a tenth of the rows, up to 1,000, unless some are given; then try decays."""
     if method.recipe != "tuned" or not method.maxepoch:
         return Tuned(data, held_out, method, [])
     if held_out is None:
@@ -38,16 +45,17 @@ def tune(data: Array, held_out: Array | None, method: Method, rng: np.random.Gen
     work = method.maxepoch * method.batches(len(data)) * data.shape[1] * method.nhidden
     most = min(MOST_TRIALS, int(TRIAL_WORK / work))
     if not (overfits and method.open_to_trial and most > 1):
-        return Tuned(data, held_out, method, [])
+        return Tuned(data, held_out, method._replace(open_to_trial=False), [])
     start = initial_rbm(data, method.nhidden, method.zero_biases, rng)
     scores: dict[Method, float] = {}
 
     def score(trial: Method) -> float:
         """A trial is a whole run. A short one has no time to overfit, and asks for too little."""
         if trial not in scores:
-            [(rbm, _)] = deque(train_in_batches(start, data, trial, rng), maxlen=1)
+            history = History(start, trial, data, None, [], watch)
+            history.follow(train_in_batches(start, data, trial, rng))
             monitor = Monitor(data, held_out, trial, checkpoints=1, share=0.2)
-            scores[trial] = monitor.score(trial.maxepoch, rbm)
+            scores[trial] = monitor.score(trial.maxepoch, history.latest)
         return scores[trial]
 
     for l2_factor, l1_factor in MOVES:
@@ -67,4 +75,4 @@ def tune(data: Array, held_out: Array | None, method: Method, rng: np.random.Gen
         {"weight_decay": trial.weight_decay, "l1_decay": trial.l1_decay, "held_out": held_out_score}
         for trial, held_out_score in scores.items()
     ]
-    return Tuned(data, held_out, method, trials)
+    return Tuned(data, held_out, method._replace(open_to_trial=False), trials)
