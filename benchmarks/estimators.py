@@ -56,7 +56,7 @@ def _amari(product: Array) -> float:
 
 
 def fit_and_transform() -> Iterator[Row]:
-    """On MNIST in float32, with the same parameters for both classes."""
+    """On MNIST in float32, with the same parameters given to both classes."""
     images = load_images(DataSettings(), MNIST).rows()
     warnings.filterwarnings("ignore", "FastICA did not converge")
     for n, n_iter, rounds in ((200, 10, 5), (60_000, 1, 1)):
@@ -64,20 +64,25 @@ def fit_and_transform() -> Iterator[Row]:
         rbm: dict[str, Any] = {
             "n_components": 256,
             "n_iter": n_iter,
-            "batch_size": 100,
             "random_state": 0,
         }
         pairs = {
             "RBM": (BinaryRBM(**rbm), BernoulliRBM(**rbm)),
+            "RBM with batches of 100": (
+                BinaryRBM(batch_size=100, **rbm),
+                BernoulliRBM(batch_size=100, **rbm),
+            ),
             "ICA": (ReconstructionICA(50, random_state=0), FastICA(50, random_state=0)),
         }
         for name, (ours, theirs) in pairs.items():
-            for method, count in (("fit", rounds), ("transform", 5)):
+            for method, count in [("fit", rounds), ("transform", 5)][
+                : 1 if "batches" in name else 2
+            ]:
                 jobs = {
                     "ours": partial(getattr(ours, method), x),
                     type(theirs).__name__: partial(getattr(theirs, method), x),
                 }
-                yield race(f"{name} estimator, `{method}`, {n:,} rows", jobs, count)
+                yield race(f"`{method}` on {n:,} rows, {name}", jobs, count)
 
 
 def digits() -> None:

@@ -1,6 +1,6 @@
 """The array type of every signature. Docstrings give the shapes; samples are always rows."""
 
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from lab_common.running.blocks import all_cores, map_blocks, row_blocks
 Array = NDArray[Any]
 
 
-def as_samples(values: ArrayLike, columns: int | None = None) -> Array:
-    """What a Python caller gave, as a finite, real (samples, columns) array."""
+def as_samples(values: ArrayLike, columns: int | None = None, finite: bool = True) -> Array:
+    """What a Python caller gave, as a real (samples, columns) array."""
     samples = np.asarray(values.toarray() if hasattr(values, "toarray") else values)  # If sparse.
     if samples.dtype == object:  # As from a DataFrame whose columns differ in type.
         with suppress(TypeError, ValueError):
@@ -24,7 +24,7 @@ def as_samples(values: ArrayLike, columns: int | None = None) -> Array:
         )
     if columns not in (None, samples.shape[1]):
         raise InputError(f"the model takes {columns} columns, not {samples.shape[1]}")
-    if not np.isfinite(value_range(samples)).all():
+    if finite and not np.isfinite(value_range(samples)).all():
         raise InputError("the samples hold NaN or infinity")
     return samples
 
@@ -32,7 +32,7 @@ def as_samples(values: ArrayLike, columns: int | None = None) -> Array:
 def value_range(x: Array) -> tuple[float, float]:
     """The least and the greatest value, from one trip through memory on all cores."""
     blocks = row_blocks(len(x), max(1, 200_000 // x[0].size))
-    with all_cores() if len(blocks) > 8 else nullcontext():
+    with all_cores(len(blocks) > 8):
         ends = np.array(map_blocks(lambda rows: (x[rows].min(), x[rows].max()), blocks), float)
     return float(ends.min()), float(ends.max())
 

@@ -87,11 +87,14 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         """P(h = 1 | v) for each row."""
         x = self._checked(X)
 
-        def of_block(rows: slice) -> Array:
-            return p_hidden(self.model_, self._scaled(x[rows]))
+        features = np.empty((x.shape[0], self._n_features_out), np.float32)
 
-        with all_cores():
-            return np.concatenate(map_blocks(of_block, row_blocks(x.shape[0], 400)))
+        def fill(rows: slice) -> None:
+            features[rows] = p_hidden(self.model_, self._scaled(x[rows]))
+
+        with all_cores(len(features) > 400):
+            map_blocks(fill, row_blocks(len(features), 400))
+        return features
 
     def gibbs(self, v: ArrayLike) -> Array:
         """One Gibbs step from each row of v, or from v if it is one row."""
@@ -129,7 +132,7 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self._scaling = (
             Scaling() if 0 <= low <= high <= 1 else Scaling(low, high - low or 1, True, (0, 1))
         )
-        pixels = self._scaling.apply(x)
+        pixels = self._scaled(x)
         seed = check_random_state(self.random_state).randint(2**31)
         self.random_state_, self._mean = np.random.default_rng(seed), column_means(pixels)
         self._trainer, self._rows = None, len(pixels)
@@ -159,8 +162,11 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return validate_data(self, X, accept_sparse="csr", ensure_all_finite=False, reset=False)
 
     def _scaled(self, x: Any) -> Array:
-        pixels = self._scaling.apply(as_samples(x))
-        return np.clip(pixels, 0, 1, out=pixels)
+        stored = as_samples(x, finite=False)
+        low, high = value_range(stored)
+        if 0 <= low <= high <= 1 and not self._scaling.rescaled:
+            return stored.astype(np.float32, copy=False)
+        return np.clip(self._scaling.apply(as_samples(stored)), 0, 1)
 
     def _pixels(self, X: ArrayLike) -> Array:
         return self._scaled(self._checked(X))

@@ -24,16 +24,16 @@ class Whitener(NamedTuple):
 
     def apply(self, raw: Array, precision: DTypeLike | None = None) -> Array:
         """(n, pixels) -> (n, components), ready for the filters."""
-        x = np.empty(
-            (len(raw), self.whitening.shape[1]), precision or np.result_type(raw, np.float32)
-        )
+        given = np.result_type(raw, np.float32)
+        mean, whitening = np.asarray(self.mean, given), self.whitening.astype(given)
+        x = np.empty((len(raw), whitening.shape[1]), precision or given)
 
         def fill(rows: slice) -> None:
-            centred = (without_dc(raw[rows]) if self.remove_dc else raw[rows]) - self.mean
-            x[rows] = centred @ self.whitening
+            x[rows] = ((without_dc(raw[rows]) if self.remove_dc else raw[rows]) - mean) @ whitening
 
-        with all_cores():
-            map_blocks(fill, row_blocks(len(raw), max(250, 50_000 // raw.shape[1])))
+        blocks = row_blocks(len(raw), max(250, 50_000 // raw.shape[1]))
+        with all_cores(len(blocks) > 1):
+            map_blocks(fill, blocks)
         return unit_length(x, out=x) if self.normalised else x
 
     def undo(self, x: Array) -> Array:
@@ -57,13 +57,14 @@ class RICA(NamedTuple):
     def transform(self, samples: ArrayLike) -> Array:
         """The responses W x. (n, pixels) -> (n, features)."""
         pixels, stored = len(self.whitener.whitening), self.pixel_format
-        raw = as_samples(samples, pixels)
+        raw = as_samples(samples, pixels, finite=False)  # The smaller result is checked instead.
         if stored.shape or self.whitener.normalised:  # It learned from a file of images.
             whole = stored.shape and math.prod(stored.shape) == pixels
             raw = stored.prepare(raw, stored.shape if whole else (math.isqrt(pixels),) * 2, True)
-        if not self.whitener.normalised:  # Then the whitening and the filters are one matrix.
-            return self.whitener._replace(whitening=self.unmixing.T).apply(raw)
-        return np.asarray(self.whitener.apply(raw) @ self.W.T)
+        with np.errstate(invalid="ignore"):
+            if self.whitener.normalised:
+                return as_samples(self.whitener.apply(raw) @ self.W.T)
+            return as_samples(self.whitener._replace(whitening=self.unmixing.T).apply(raw))
 
     def inverse_transform(self, responses: ArrayLike) -> Array:
         """The samples that best explain responses (n, features). A patch's length is lost."""

@@ -30,7 +30,7 @@ _helpers: ContextVar[list[ThreadPoolExecutor] | None] = ContextVar("helpers", de
 
 
 @contextmanager
-def all_cores() -> Iterator[None]:
+def all_cores(worthwhile: bool = True) -> Iterator[None]:
     """Inside this context, the threads that BLAS would have used work on blocks instead.
 
     BLAS is held to one thread. That also stops the separate pools of NumPy's and SciPy's BLAS from
@@ -38,7 +38,7 @@ def all_cores() -> Iterator[None]:
     """
     with ExitStack() as stack:
         # BLAS's threads are the whole process's, so only the first of several callers takes them.
-        if _cores_taken.acquire(blocking=False):
+        if worthwhile and _cores_taken.acquire(blocking=False):
             stack.callback(_cores_taken.release)
             _keep_freed_memory()
             if blas := _blas_libraries():

@@ -37,11 +37,10 @@ def pooled_features(model: RICA, images: Array, regions: int) -> Array:
     n, down, across = windows.shape[:3]
     pool = np.kron(_spans(down, regions), _spans(across, regions))
     W = model.W.astype(np.float32)
-    whitener = model.whitener._replace(whitening=model.whitener.whitening.astype(np.float32))
     features = np.empty((n, len(pool), 2, len(W)), np.float32)
 
     def fill(rows: slice) -> None:
-        z = whitener.apply(windows[rows].reshape(-1, side * side)) @ W.T
+        z = model.whitener.apply(windows[rows].reshape(-1, side * side)) @ W.T
         z = z.reshape(-1, down * across, len(W))
         positive = np.maximum(z, 0)
         features[rows, :, 0] = pool @ np.square(positive)

@@ -1,6 +1,7 @@
 """What RICA needs to separate any sources, not only the sparse features of patches."""
 
 import numpy as np
+from scipy.linalg import eigh
 
 from lab_common.arrays import Array
 from lab_common.errors import InputError
@@ -11,9 +12,7 @@ from lab_rica.model import Whitener
 def principal_whitener(samples: Array, most: int, negligible: float) -> Whitener:
     """Centres and whitens samples (n, columns), keeping at most `most` principal components.
 
-    Whitening more than that would blow the noise up to the size of the signal. Directions with a
-    `negligible` share of the variance are dropped; that is judged in columns of equal variance, so
-    that their units do not matter.
+    Whitening more than that would blow the noise up to the size of the signal.
     """
     origin = samples[0].astype(np.float64)  # Near the mean, so that no precision is lost.
 
@@ -26,32 +25,40 @@ def principal_whitener(samples: Array, most: int, negligible: float) -> Whitener
     covariance = second - np.outer(shift, shift)
     if not (varies := np.diag(covariance) > 0).any():
         raise InputError("every column is constant, so there is nothing to learn")
+    whitening = _whitening(covariance[np.ix_(varies, varies)], most, negligible)
+    full = np.zeros((len(varies), whitening.shape[1]))
+    full[varies] = whitening
+    return Whitener(full, normalised=False, mean=origin + shift, unwhitening=full.T @ covariance)
 
-    scale = varies / np.sqrt(np.where(varies, np.diag(covariance), 1))
-    variances, directions = np.linalg.eigh(covariance * np.outer(scale, scale))
-    if np.count_nonzero(kept := variances > negligible) > most:
-        variances, directions = np.linalg.eigh(covariance)
-        kept = (np.arange(len(variances))[::-1] < most) & (variances > 1e-14 * variances[-1])
-        scale = np.ones_like(scale)
-    whitening = scale[:, None] * directions[:, kept] / np.sqrt(variances[kept])
-    return Whitener(
-        whitening, normalised=False, mean=origin + shift, unwhitening=whitening.T @ covariance
-    )
+
+def _whitening(covariance: Array, most: int, negligible: float) -> Array:
+    """Directions with `negligible` variance are dropped. Unless the rest are too many, that is
+    judged in columns of equal variance, so that their units do not matter.
+    """
+    columns, spread = len(covariance), np.sqrt(np.diag(covariance))[:, None]
+    if most < columns:
+        variances, directions = eigh(covariance, subset_by_index=(columns - most, columns - 1))
+        if variances[0] > negligible * variances[-1]:
+            return np.asarray(directions / np.sqrt(variances))
+    variances, directions = np.linalg.eigh(covariance / spread / spread.T)
+    kept = np.flatnonzero(variances > min(negligible, variances[-1] / 2))[-most:]
+    return np.asarray(directions[:, kept] / np.sqrt(variances[kept]) / spread)
 
 
 def rough_unmixing(x: Array, W: Array, rng: np.random.Generator) -> Array:
-    """A start for L-BFGS: fixed-point steps on some of the whitened rows x, then two on all.
+    """A start for L-BFGS: fixed-point steps on some of the whitened rows x, then on all.
 
     Mixtures are nearly normal, so around random filters the cost is nearly flat and its sign cannot
     be chosen. These Newton steps (Hyvarinen, 1999) mind neither.
     """
     some = x[rng.integers(len(x), size=count)] if len(x) > (count := 2000 + 3 * W.size) else x
     W = W.astype(np.float32)
-    for step in range(50):
-        before, W = W, _fixed_point_step(W, some)
-        if step > 4 and np.abs(np.einsum("ij,ij->i", before, W)).min() > 0.998:
-            break
-    return _fixed_point_step(_fixed_point_step(W, x), x).astype(np.float64)
+    for rows, fewest, summary in ((some, 5, np.mean), (x, 2, np.min)):
+        for step in range(1, 21):
+            before, W = W, _fixed_point_step(W, rows)
+            if step >= fewest and summary(np.abs(np.einsum("ij,ij->i", before, W))) > 0.995:
+                break
+    return W.astype(np.float64)
 
 
 def _fixed_point_step(W: Array, x: Array) -> Array:
