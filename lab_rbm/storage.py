@@ -40,16 +40,10 @@ def load_model(path: str | Path) -> Model:
         )
     model = Model(M.reshape(visible.size, hidden.size), visible.ravel(), hidden.ravel())
     model.pixel_format = PixelFormat.from_variables(variables)
-    stored = {
-        n: variables[f"training.{n}"].item() for n in Method._fields if f"training.{n}" in variables
-    }
-    if stored:  # The file has only numbers and text.
-        kinds = {
-            name: type(default)
-            for name, default in Method()._asdict().items()
-            if default is not None
-        }
-        model.method = Method(
-            **{name: kinds.get(name, int)(value) for name, value in stored.items()}
-        )
+    stored: dict[str, Any] = {}
+    for name, default in Method()._asdict().items():
+        if (value := variables.get(f"training.{name}")) is not None:
+            stored[name] = (int if default is None else type(default))(value.item())
+    model.method = Method(**stored) if stored else None
+    model.total_errors, model.learning = [], {}
     return model

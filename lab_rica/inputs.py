@@ -46,8 +46,5 @@ def load_inputs(
         raise InputError(f"the model takes rows of {pixels} values, which these images do not give")
     if changed and not model.whitener.normalised:
         raise InputError("--zca-epsilon and --remove-dc do not apply to a model from api.fit")
-    return (
-        images,
-        Start(model.W, model.whitener if whitens and not changed else None, whole),
-        stored,
-    )
+    whitener = model.whitener if whitens and not changed else None
+    return images, Start(model.W, whitener, whole), stored

@@ -32,9 +32,8 @@ class Monitor:
         share: float = SHARE,
     ) -> None:
         self.log_odds, self.method = pixel_log_odds(data), method
-        self.train, self.held_out = map(
-            binarise_for_scoring, (data[:: 1 + len(data) // 1000], held_out)
-        )
+        self.train = binarise_for_scoring(data[:: 1 + len(data) // 1000])
+        self.held_out = binarise_for_scoring(held_out)
         self.baseline = independent_pixels(self.log_odds, self.held_out)
         self.curve: list[dict[str, Any]] = []
         self.candidates: list[tuple[float, float, int, RBM]] = []  # score, its error, epoch, model
@@ -62,8 +61,9 @@ class Monitor:
 
     def best(self) -> tuple[int, RBM]:
         """The latest checkpoint that is within the estimates' error of the highest."""
-        score, error, *_ = max(self.candidates, key=lambda candidate: candidate[0])
-        _, _, epoch, rbm = [c for c in self.candidates if c[0] >= score - np.hypot(error, c[1])][-1]
+        top, error, *_ = max(self.candidates, key=lambda candidate: candidate[0])
+        near = [each for each in self.candidates if each[0] >= top - np.hypot(error, each[1])]
+        score, _, epoch, rbm = near[-1]
         if self.method.recipe == "tuned" and score < self.baseline:  # There was nothing to learn.
             return 0, RBM(rbm.M / 1000, self.log_odds, np.zeros_like(rbm.hidden_bias))
         return epoch, rbm

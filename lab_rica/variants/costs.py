@@ -96,6 +96,5 @@ def coherence(W: Array) -> tuple[float, Array]:
     np.fill_diagonal(cosines, 0)
     excess = np.maximum(cosines**2 - TOO_ALIKE**2, 0)
     grad = (excess * cosines) @ unit * (8 / len(W))
-    return float(np.vdot(excess, excess)) / len(W), handout.project_rows_gradient(
-        grad, unit, lengths
-    )
+    value = float(np.vdot(excess, excess)) / len(W)
+    return value, handout.project_rows_gradient(grad, unit, lengths)
