@@ -76,9 +76,9 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         with all_cores():
             if self._trainer is None:
                 start, rows = self.model_.rbm, max(self._rows, STREAM_ROWS)
-                method = choose_method(self._settings(10**9), pixels, start, rows)
+                method = choose_method(self._settings(1), pixels, start, rows)
                 rate = method.learning_rate / (3 if method.rmsprop else 1)
-                method = method._replace(learning_rate=rate)
+                method = method._replace(learning_rate=rate, maxepoch=10**9)
                 self._trainer = Trainer(start, pixels, method, self.random_state_)
             self._trainer.rule.mean_v[:] = self._trainer.method.centred * self._mean
             return self._keep(Model(*self._trainer.epoch(pixels)[0]))

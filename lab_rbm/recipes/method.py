@@ -107,8 +107,8 @@ def _tuned(method: Method, asked: dict[str, Any]) -> Method:
     return method._replace(
         maxepoch=math.ceil(updates / method.batches(n)),
         chains=min(100, method.batch_size or 100),
-        weight_decay=_rounded(2 / n),  # A prior counts for less as the data grows.
-        l1_decay=_rounded(0.02 / math.sqrt(n)),  # It must outweigh the noise of a mean of n rows.
+        weight_decay=_rounded(2 / n),  # Priors count for less as the data grows.
+        l1_decay=_rounded(1.2 / n),
         open_to_trial=not {"weight_decay", "l1_decay"} & asked.keys(),
     )._replace(**asked)
 
@@ -117,8 +117,10 @@ def _default_rate(method: Method, mean: Array) -> float:
     """Under the plain rule, a change to every weight moves each pixel's input in proportion to
     nhidden, and each hidden unit's in proportion to |mean image|^2. Both limit the stable rate.
     """
-    if method.rmsprop:
-        return _rounded(min(0.12, 0.5 / method.nhidden**0.5) * min(1, method.rows / 50_000) ** 0.25)
+    if method.rmsprop:  # Small data and long runs both gain from smaller steps.
+        updates = max(1, method.maxepoch * method.batches(method.rows))
+        share = min(1, method.rows / 50_000) ** 0.25 * min(1, 16_000 / updates) ** 0.5
+        return _rounded(share * min(0.1, 0.4 / method.nhidden**0.5))
     return _rounded(min(0.3, 50 / method.nhidden, 40 / max(float(np.dot(mean, mean)), 1)))
 
 
