@@ -26,7 +26,7 @@ from lab_rbm.output import report
 from lab_rbm.recipes.batches import train_in_batches
 from lab_rbm.recipes.exact import maximise_likelihood
 from lab_rbm.recipes.method import HANDOUT, Method, choose_method
-from lab_rbm.recipes.tuned import tune
+from lab_rbm.recipes.tuned import finish_exactly, tune
 from lab_rbm.trained import History, Model
 from lab_rbm.updates import update
 
@@ -99,6 +99,7 @@ def fit(
         history.follow(train(rbm, data, epochs, method.k, epsilon, rng))
     else:
         history.follow(train_in_batches(rbm, data, method, rng))
+        finish_exactly(history, data, rng)
     return history.result()
 
 

@@ -97,6 +97,13 @@ def test_trials_choose_the_decay_and_more_for_noisier_data(small, rng):
     assert api.fit(noisy, recipe="tuned", maxepoch=500, weight_decay=0.1).learning["trials"] == []
 
 
+def test_a_small_model_is_finished_exactly(small):
+    model = api.fit(small, validation=small, recipe="tuned", maxepoch=100)
+    *_, sampled, finished = (point["held_out"] for point in model.learning["curve"])
+    assert api.log_likelihood(model, small) == pytest.approx(finished, abs=1e-3)
+    assert finished > sampled + 0.5
+
+
 def test_the_l1_decay_empties_weights(small):
     sizes = [np.median(np.abs(api.fit(small, l1_decay=decay).M)) for decay in (0, 0.02)]
     assert sizes[1] < sizes[0] / 5

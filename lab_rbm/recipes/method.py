@@ -120,7 +120,7 @@ def _default_rate(method: Method, mean: Array) -> float:
     if method.rmsprop:  # Small data and long runs both gain from smaller steps.
         updates = max(1, method.maxepoch * method.batches(method.rows))
         share = min(1, method.rows / 50_000) ** 0.25 * min(1, 16_000 / updates) ** 0.5
-        return _rounded(share * min(0.1, 0.4 / method.nhidden**0.5))
+        return _rounded(share * min(0.07, 0.4 / method.nhidden**0.5))
     return _rounded(min(0.3, 50 / method.nhidden, 40 / max(float(np.dot(mean, mean)), 1)))
 
 

@@ -1,4 +1,4 @@
-"""The tuned recipe's choices that need an experiment: trials, scored on held-out rows."""
+"""What the tuned recipe does before and after training: trials, and an exact finish."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,10 +9,12 @@ from lab_common.arrays import Array
 from lab_rbm.evaluation.monitor import Monitor
 from lab_rbm.model import initial_rbm
 from lab_rbm.recipes.batches import train_in_batches
-from lab_rbm.recipes.method import Method
+from lab_rbm.recipes.exact import maximise_likelihood
+from lab_rbm.recipes.method import MAX_EXACT_TRAINING_UNITS, Method
 from lab_rbm.trained import History, Model
 
 SPLIT_SEED = 2012  # Fixed, so that a run that is continued holds out the same rows.
+FINISHING_ITERATIONS = 10
 MOST_TRIALS = 7
 TRIAL_WORK = 2e10  # updates times weights, for all trials together: about four minutes
 MOVES = ((2, 2**0.5), (1 / 2, 2**0.5))  # Factors on the L2 and L1 decay: more of both; more sparse.
@@ -76,3 +78,17 @@ def tune(
         for trial, held_out_score in scores.items()
     ]
     return Tuned(data, held_out, method._replace(open_to_trial=False), trials)
+
+
+def finish_exactly(history: History, data: Array, rng: np.random.Generator) -> None:
+    """Sampling leaves noise in the weights. Where the exact gradient costs less than training did,
+    a few steps of L-BFGS remove it, and give the held-out rows one more model to choose.
+    """
+    method, monitor, n = history.method, history.monitor, len(data)
+    if not monitor or method.recipe != "tuned" or method.nhidden > MAX_EXACT_TRAINING_UNITS:
+        return
+    if FINISHING_ITERATIONS * (2**method.nhidden + n) < 2 * n * method.maxepoch:
+        models = [monitor.best()[1]]
+        briefly = method._replace(maxepoch=FINISHING_ITERATIONS, epochs_done=0)
+        maximise_likelihood(models[0], data, briefly, rng, lambda rbm, _: models.append(rbm))
+        monitor.score(method.maxepoch, models[-1])
