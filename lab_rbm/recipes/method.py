@@ -78,7 +78,7 @@ def choose_method(
             raise InputError(f"--recipe exact needs --nhidden {MAX_EXACT_TRAINING_UNITS} or fewer")
         return method._replace(maxepoch=400, weight_decay=_rounded(2 / n))._replace(**asked)
     if method.recipe == "tuned":
-        method = _tuned(method, asked)
+        method = _tuned(method, asked, nvisible)
     rate = method.learning_rate or _default_rate(method, 1 - mean if method.invert else mean)
     return method._replace(learning_rate=rate)
 
@@ -99,13 +99,14 @@ def _carried_on(before: Method, asked: dict[str, Any], n: int) -> dict[str, Any]
     return stored | asked
 
 
-def _tuned(method: Method, asked: dict[str, Any]) -> Method:
+def _tuned(method: Method, asked: dict[str, Any], nvisible: int) -> Method:
     """More rows and more units repay more updates. Fewer rows need a stronger penalty."""
     refined = method._replace(persistent=True, centred=True, rmsprop=True, averaged=True)
-    method, n = refined._replace(k=2, batch_size=200)._replace(**asked), method.rows
+    method, n = refined._replace(batch_size=200)._replace(**asked), method.rows
     updates = 100 * n**0.5 * method.nhidden**0.1
     return method._replace(
         maxepoch=math.ceil(updates / method.batches(n)),
+        k=int(np.clip(7e8 / (updates * nvisible * method.nhidden), 2, 5)),  # More, where cheap.
         chains=min(100, method.batch_size or 100),
         weight_decay=_rounded(2 / n),  # Priors count for less as the data grows.
         l1_decay=_rounded(1.2 / n),

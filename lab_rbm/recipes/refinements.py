@@ -10,7 +10,6 @@ from lab_rbm.recipes.method import Method
 REFRESH = 8  # What changes slowly is worked out only once in this many updates.
 RMSPROP_MEMORY = 0.95
 RMSPROP_FLOOR = 3e-3  # Gradients far smaller than this are not scaled up to full size.
-AVERAGED_SHARE = 1 / 8  # of the updates so far
 
 
 class Rule:
@@ -24,16 +23,17 @@ class Rule:
         self.method, self.batches, self.done = method, method.batches(len(data)), 0
         self.mean_v = (method.centred * column_means(data)).astype(np.float32)
         self.mean_squares, self.sizes = (RBM(*map(np.zeros_like, rbm)) for _ in range(2))
+        # An update's noise grows with the number of weights. With few, the rate can stay higher,
+        # which keeps the chains moving, and a longer average then takes the noise out.
+        self.lowest_rate = min(1 / 8, 1600 / rbm.M.size)
+        self.averaged_share = 1 / 8 + self.lowest_rate  # of the updates so far
         self.penalty = np.zeros_like(rbm.M)
         self.average = RBM(*map(np.copy, rbm)) if method.averaged else rbm
 
     def rate(self) -> float:
-        """Under RMSProp it falls as a square, to a floor that keeps the chains moving. The noise
-        of an update grows with the number of units, so the floor sinks with it.
-        """
-        method = self.method
+        """Under RMSProp it falls as a square, to a share of where it began."""
+        method, floor = self.method, self.lowest_rate
         left = 1 - (method.epochs_done + self.done / self.batches) / method.maxepoch
-        floor = min(1 / 8, 2 / method.nhidden)
         return method.learning_rate * (floor + (1 - floor) * left**2 if method.rmsprop else 1)
 
     def update_in_place(self, rbm: RBM, v: Array, h: Array, weights: Array) -> None:
@@ -84,6 +84,6 @@ class Rule:
 
     def update_average(self, rbm: RBM, updates: int) -> None:
         """Persistent chains make the parameters circle their goal. Their mean lies nearer to it."""
-        share = min(1, updates / (AVERAGED_SHARE * self.done))
+        share = min(1, updates / (self.averaged_share * self.done))
         for mean, parameter in zip(self.average, rbm, strict=True):
             mean += share * (parameter - mean)
