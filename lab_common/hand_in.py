@@ -38,7 +38,7 @@ def lab_files(main_script: str, data: str, page: str) -> Iterator[tuple[str, byt
     text = (EXTRAS / "docs" / page).read_text("utf-8").replace(main_script, Path(main_script).name)
     # The other scripts and pages stay behind: their commands go, and links become plain words.
     text = re.sub(r"(?m)^python lab_.*\n", "", text)
-    yield "README.md", re.sub(r"\[([^]]+)\]\([\w./]+\.md[^)]*\)", r"\1", text).encode()
+    yield "README.md", re.sub(r"\[([^]]+)\]\([\w./-]+\.md[^)]*\)", r"\1", text).encode()
     for name in sorted(set(re.findall(r"figures/\w+\.png", text))):
         yield name, (EXTRAS / "docs" / name).read_bytes()
 

@@ -75,6 +75,7 @@ def suited_to_sources(z: Array, sharp: float) -> Penalty:
     def signed(z: Array, _epsilon: float) -> tuple[Array, Array]:
         value, slope = smooth_l1(z, epsilons)
         value *= signs
+        value += 1 - signs  # L-BFGS measures progress against the cost, so keep that from zero.
         slope *= signs
         return value, slope
 
