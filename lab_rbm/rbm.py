@@ -45,13 +45,14 @@ class Settings(HeldOutSettings):
     seed: int = setting(0, "the same seed gives the same result")
     show: bool = setting(False, "also open the figures in windows")
 
-    # Beyond the handout: see docs/likelihood.md.
+    # Beyond the handout: see docs/recipes.md.
     recipe: Literal["handout", "tuned", "exact"] = setting("handout", "how to train")
     from_: str | None = setting(None, "a model.mat to go on from")
     export_features: bool = setting(False, "save P(h | v) of every image in features.mat")
     binarise: Literal["sample", "threshold"] = setting("sample", "how grey pixels become 0 or 1")
     validation_data: str | None = setting(None, "held-out images, to choose the model that is kept")
     validation_variable: str | None = setting(None, "--variable for them")
+    validation_labels: str | None = setting(None, "--labels for them")
     invert: bool | None = setting(None, "learn from 1 - pixel, which suits dark ink on white")
     batch_size: int | None = setting(None, "images per update, if not all of them", 1)
     persistent: bool | None = setting(None, "keep the Gibbs chains running between updates")

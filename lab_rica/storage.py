@@ -41,9 +41,8 @@ def load_model(path: str | Path) -> RICA:
     variables = read_model(path, needs=("W",))
     W = np.array(variables["W"], np.float64, order="C", ndmin=2)
     whitening = np.array(variables.get("whitening", np.eye(W.shape[-1])), order="C", ndmin=2)
-    if (
-        np.size(mean := variables.get("sample_mean", 0.0)) == whitening.size
-    ):  # Reading dropped an axis.
+    mean = variables.get("sample_mean", 0.0)
+    if np.size(mean) == whitening.size:  # There is one component, whose axis reading dropped.
         whitening, W = whitening.reshape(-1, 1), W.reshape(-1, 1)
     if whitening.shape[1:] != W.shape[1:]:
         raise InputError(f"{path}: whitening is {size_text(whitening.shape)}, which does not fit W")

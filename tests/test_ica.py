@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from conftest import ROOT
+from picard import picard
 from scipy.io import loadmat
 from sklearn.decomposition import FastICA
 from sklearn.linear_model import LogisticRegression
@@ -55,16 +56,16 @@ def test_three_sources_in_twenty_noisy_channels():
         assert worst_correlation(true, api.fit(mixed, 3, seed=seed).transform(mixed)) > 0.99
 
 
-@pytest.mark.parametrize(("n", "sources", "seeds"), [(20_000, 16, 10), (50_000, 64, 2)])
-def test_laplace_sources_are_unmixed_better_than_by_fastica(n, sources, seeds):
+@pytest.mark.parametrize(("n", "sources", "seeds"), [(20_000, 16, 10), (50_000, 64, 1)])
+def test_laplace_sources_are_unmixed_better_than_by_fastica_and_picard(n, sources, seeds):
     for seed in range(seeds):
         rng = np.random.default_rng(seed)
         mixing = rng.standard_normal((sources, sources))
         mixed = rng.laplace(size=(n, sources)) @ mixing.T + 3
-        theirs = FastICA(random_state=seed).fit(mixed).components_
-        assert amari_index(api.fit(mixed, seed=seed).unmixing @ mixing) < amari_index(
-            theirs @ mixing
-        )
+        whitening, rotation, _ = picard(mixed.T, ortho=False, extended=False, random_state=seed)
+        peers = FastICA(random_state=seed).fit(mixed).components_, rotation @ whitening
+        ours = amari_index(api.fit(mixed, seed=seed).unmixing @ mixing)
+        assert ours < min(amari_index(unmixing @ mixing) for unmixing in peers)
 
 
 def test_features_of_digits_classify_as_well_as_fasticas():

@@ -517,3 +517,9 @@ def test_a_real_cell_array():
 @pytest.mark.parametrize(("name", "bits"), [("dna", 180), ("mushrooms", 112), ("nips", 500)])
 def test_real_vectors(name, bits, part):
     assert load(shared(f"density/{name}.{part}.data")).shape == (1, bits)
+
+
+def test_columns_that_are_named_by_words_are_all_kept(rng):
+    bits = rng.integers(2, size=(9, 5))
+    words = ["profile", "sympathy", "grid", "layer", "unit"]
+    np.testing.assert_array_equal(load(write("a.csv", table(words, bits))).rows(), bits)

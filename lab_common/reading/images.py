@@ -123,9 +123,7 @@ def load_held_out(
 
     A variable with no file is one of the training file's.
     """
-    data, variable, labels = (
-        getattr(settings, f"{role}_{n}", None) for n in ("data", "variable", "labels")
-    )
+    data, variable, labels = (vars(settings)[f"{role}_{n}"] for n in ("data", "variable", "labels"))
     if data is None and variable is None:
         return None
     if labels is None and settings.labels in ("first", "last", "none"):
@@ -170,11 +168,9 @@ def _read(path: Path, variable: str | None, wanted: str | None, shape: Shape | N
         )
     if images.dtype != object:
         return _Stored(name, images, labels_name, labels)
-    if labels is not None:  # Each row or column of a cell array may be a class.
-        labels = labels[:, None] if images.shape[:-1] == labels.shape else labels
-        labels = (
-            np.broadcast_to(labels, images.shape).ravel() if len(labels) in images.shape else labels
-        )
+    if labels is not None and len(labels) in images.shape:  # Or one to a row or column of cells.
+        by_row = images.shape[:-1] == labels.shape
+        labels = np.broadcast_to(labels[:, None] if by_row else labels, images.shape).ravel()
     return _Stored(name, list(images.flat), labels_name, labels)
 
 

@@ -53,9 +53,7 @@ class _Table:
     """The separator, the first row of data and the columns' names, found from the top lines."""
 
     def __init__(self, file: BinaryIO) -> None:
-        encoding = json.detect_encoding(
-            file.read(4)
-        )  # UTF-8, -16 or -32, as JSON tells them apart.
+        encoding = json.detect_encoding(file.read(4))  # It tells UTF-8, -16 and -32 apart.
         self.text, self.line = io.TextIOWrapper(file, encoding, "backslashreplace"), 0
         top = {}
         for line in islice(self._lines(0), 40):
@@ -75,15 +73,11 @@ class _Table:
             raise InputError("the table has no rows of numbers")
         self.first, width = first, len(rows[first])
         body = [row for number, row in rows.items() if number >= first and len(row) == width]
-        self.is_numeric = [
-            any(_numbers([cell]) for cell in cells) for cells in zip(*body, strict=True)
-        ]
+        self.is_numeric = [bool(_numbers(list(cells))) for cells in zip(*body, strict=True)]
 
         # Of the lines above the data, the header has the most names; titles and units have few.
         header = max((rows[n] for n in rows if n < first), key=lambda r: len(set(r)), default=[])
-        if (
-            header and len(header) == width - 1
-        ):  # The rows end in a separator, or start with R's row names.
+        if header and len(header) == width - 1:  # R's row names, or rows that end in a separator.
             header = ["", *header] if rows[first][-1] else [*header, ""]
         if len(header) != width or len(set(header)) <= width / 2:
             numeric = np.flatnonzero(self.is_numeric)
@@ -101,9 +95,8 @@ class _Table:
             values = self._parse(coders)
         except InputError:  # Slower, for True, False and decimal commas.
             numbers = _Numbers()
-            values = self._parse(
-                dict.fromkeys(range(len(self.names)), numbers.__getitem__) | coders
-            )
+            slowly = dict.fromkeys(range(len(self.names)), numbers.__getitem__)
+            values = self._parse(slowly | coders)
             numbers.refuse_ambiguous_commas()
         return values, {i: self._column(list(codes[i]), values[:, i].astype(int)) for i in apart}
 

@@ -12,7 +12,8 @@ from lab_common.reading.layout import find_shape, is_square, size_text
 LABEL_NAME = re.compile(r"labels?|targets?|class|digit|category|y")
 LABEL_LIKE = re.compile(r"label|target|class|category|digit$|(^|[._])y($|_)", re.IGNORECASE)
 OTHER_NAME = re.compile(
-    r"|unnamed: ?\d+|index|(\w*[ _]|image|row)?id|\w*?(file|path)\w*|split|(sub)?set|usage|fold"
+    r"|unnamed: ?\d+|index|split|(sub)?set|usage|fold"
+    r"|(\w*[ _]|image|row)?(id|(file|path)[ _]?(name|path)?)"
 )
 
 
