@@ -31,7 +31,7 @@ from lab_rica.inputs import MNIST
 FIRST_RELEASE = "11d9a74"
 SETTINGS = list(itertools.product((20, 100), (0.01, 0.05, 0.2)))  # a batch size and a rate
 SCREENING_SECONDS, PEER_SECONDS = 5, 60
-SHORT: dict[int, dict[str, Any]] = {16: {"maxepoch": 15}, 500: {}}
+SHORT: dict[int, dict[str, Any]] = {16: {"maxepoch": 20}, 500: {}}
 LONGEST: dict[str, Any] = {"maxepoch": 640, "k": 3}
 
 
