@@ -1,11 +1,14 @@
 """lab_rica.api.fit as independent component analysis."""
 
+import warnings
+
 import numpy as np
 import pytest
 from conftest import ROOT
 from picard import picard
 from scipy.io import loadmat
 from sklearn.decomposition import FastICA
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from lab_common.errors import InputError
@@ -71,14 +74,16 @@ def test_laplace_sources_are_unmixed_better_than_by_fastica_and_picard(n, source
 def test_features_of_digits_classify_as_well_as_fasticas():
     mnist = loadmat(ROOT / "data" / "mnist_train.mat")
     x, y = mnist["data"][:15_000] / 255, mnist["targets"][:15_000].argmax(axis=1)
+    varying = x[:, x[:5000].any(axis=0)]  # FastICA loses components if column 0 is constant.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        peer = FastICA(50, random_state=0).fit(varying[:5000])
     ours, theirs = (
         LogisticRegression(max_iter=999).fit(z[:5000], y[:5000]).score(z[5000:], y[5000:])
-        for z in (
-            api.fit(x[:5000], 50).transform(x),
-            FastICA(50, random_state=0).fit(x[:5000]).transform(x),
-        )
+        for z in (api.fit(x[:5000], 50).transform(x), peer.transform(varying))
     )
-    assert ours > theirs - 0.002 > 0.85  # Both span one subspace, so the scores differ by chance.
+    assert ours > 0.88
+    assert ours > theirs - 0.002  # Both span one subspace, so the scores differ by chance.
 
 
 @pytest.mark.parametrize("features", [3, 7])
