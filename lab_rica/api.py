@@ -50,7 +50,7 @@ def fit(
         W = rough_unmixing(x, W, rng) if len(W) == rank else W
         variant = ica_variant(x, W, epsilon)
         # Gains smaller than this are far below the sampling error of the filters.
-        tolerance = min(0.002 * rank / n, 2e-6)
+        tolerance = min(0.002 * rank / n, 5e-5)
         result = train(variant.of(soft_ica_cost), W, x, lam, epsilon, maxiter, tolerance=tolerance)
     if result.stop_reason.startswith("failed"):
         warnings.warn(result.stop_reason, RuntimeWarning, stacklevel=3)

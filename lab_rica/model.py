@@ -25,11 +25,13 @@ class Whitener(NamedTuple):
     def apply(self, raw: Array, precision: DTypeLike | None = None) -> Array:
         """(n, pixels) -> (n, components), ready for the filters."""
         given = np.result_type(raw, np.float32)
-        mean, whitening = np.asarray(self.mean, given), self.whitening.astype(given)
+        whitening = self.whitening.astype(given, order="C")
+        whitened_mean = (np.full(len(whitening), self.mean) @ self.whitening).astype(given)
         x = np.empty((len(raw), whitening.shape[1]), precision or given)
 
         def fill(rows: slice) -> None:
-            x[rows] = ((without_dc(raw[rows]) if self.remove_dc else raw[rows]) - mean) @ whitening
+            block = without_dc(raw[rows]) if self.remove_dc else raw[rows]
+            np.subtract(block @ whitening, whitened_mean, out=x[rows])
 
         blocks = row_blocks(len(raw), max(250, 50_000 // raw.shape[1]))
         with all_cores(len(blocks) > 1):

@@ -97,8 +97,10 @@ def main(argv: Sequence[str] | None = None) -> tuple[RICA, list[float]]:
         x, whitener = whiten(patches, s.zca_epsilon, s.remove_dc)
     W = start.W if start else random_filters(s.features, x.shape[1], rng)
 
-    variant = choose_variant(x, len(W), s.remove_dc, s.penalty, s.pooling, s.handout_cost)
-    variant = variant if whitener.normalised else ica_variant(x, W, s.epsilon)
+    if whitener.normalised:
+        variant = choose_variant(x, len(W), s.remove_dc, s.penalty, s.pooling, s.handout_cost)
+    else:  # It goes on from a model of api.fit.
+        variant = ica_variant(x, W, s.epsilon)
     cost = variant.of(soft_ica_cost)  # With the defaults, soft_ica_cost itself.
 
     with new_run("rica", s) as run:

@@ -101,6 +101,16 @@ def test_any_units_and_constant_columns_come_back(features, rng):
         model.transform(samples[:, :3])
 
 
+def test_data_with_far_more_columns_than_rows_is_separated(rng):
+    true = rng.uniform(size=(300, 2))
+    mixed = (true @ rng.standard_normal((2, 50_000)) + 7).astype(np.float32)
+    model = api.fit(mixed)  # Its covariance matrix would take 20 GB.
+    found = model.transform(mixed)
+    assert found.shape == (300, 2)
+    assert worst_correlation(true, found) > 0.99
+    np.testing.assert_allclose(model.inverse_transform(found), mixed, atol=0.01)
+
+
 def test_a_component_can_be_removed(rng):
     true, mixing = np.column_stack([np.sin(9 * T), rng.laplace(size=len(T))]), rng.random((2, 5))
     model = api.fit(true @ mixing, 2)

@@ -8,12 +8,16 @@ from lab_common.errors import InputError
 from lab_common.running.blocks import row_blocks, sum_blocks
 from lab_rica.model import Whitener
 
+CONSTANT = "every column is constant, so there is nothing to learn"
+
 
 def principal_whitener(samples: Array, most: int, negligible: float) -> Whitener:
     """Centres and whitens samples (n, columns), keeping at most `most` principal components.
 
     Whitening more than that would blow the noise up to the size of the signal.
     """
+    if len(samples) < samples.shape[1]:
+        return _wide_whitener(samples, most, negligible)
     origin = samples[0].astype(np.float64)  # Near the mean, so that no precision is lost.
 
     def moments(rows: slice) -> tuple[Array, Array]:
@@ -24,11 +28,23 @@ def principal_whitener(samples: Array, most: int, negligible: float) -> Whitener
     shift, second = (total / len(samples) for total in sum_blocks(moments, blocks))
     covariance = second - np.outer(shift, shift)
     if not (varies := np.diag(covariance) > 0).any():
-        raise InputError("every column is constant, so there is nothing to learn")
+        raise InputError(CONSTANT)
     whitening = _whitening(covariance[np.ix_(varies, varies)], most, negligible)
     full = np.zeros((len(varies), whitening.shape[1]))
     full[varies] = whitening
     return Whitener(full, normalised=False, mean=origin + shift, unwhitening=full.T @ covariance)
+
+
+def _wide_whitener(samples: Array, most: int, negligible: float) -> Whitener:
+    """With fewer rows than columns, X X' is the smaller matrix, and has the same eigenvalues."""
+    if (samples == samples[0]).all():
+        raise InputError(CONSTANT)
+    mean = samples.mean(axis=0, dtype=np.float64)
+    X = (samples - mean) / np.sqrt(len(samples))
+    variances, shares = np.linalg.eigh(X @ X.T)
+    kept = np.flatnonzero(variances > min(negligible, 0.5) * variances[-1])[-most:]
+    axes = shares[:, kept].T @ X  # Each is as long as the spread along it.
+    return Whitener(axes.T / variances[kept], normalised=False, mean=mean, unwhitening=axes)
 
 
 def _whitening(covariance: Array, most: int, negligible: float) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 
 from lab_common.arrays import Array
 from lab_common.errors import InputError
+from lab_common.running.blocks import map_blocks
 from lab_rica import soft_ica_cost
 
 Penalty = Callable[[Array, float], tuple[Array, Array]]
@@ -65,10 +66,10 @@ def suited_to_sources(z: Array, sharp: float) -> Penalty:
 
     def shape(epsilon: float) -> tuple[Array, Array]:
         value, g = smooth_l1(z, epsilon)
-        curvature = np.sum((1 - g * g) / value - z * g, axis=1, keepdims=True)
-        return curvature > 0, np.abs(g.mean(axis=1, keepdims=True)) < 0.1
+        curvature = np.einsum("ij,ij->i", 1 - g * g, 1 / value) - np.einsum("ij,ij->i", z, g)
+        return curvature[:, None] > 0, np.abs(g.mean(axis=1, keepdims=True)) < 0.1
 
-    (sparse, _), (peaked, symmetric) = shape(SMOOTH), shape(sharp)
+    (sparse, _), (peaked, symmetric) = map_blocks(shape, [SMOOTH, sharp])
     signs = np.where(sparse, 1, -1).astype(np.float32)
     epsilons = np.where(sparse & peaked & symmetric, sharp, SMOOTH).astype(np.float32)
 
