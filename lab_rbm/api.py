@@ -37,7 +37,7 @@ def fit(
     """Train a model, from `start` if given. The other keywords are the settings of rbm.py.
 
     With `validation` rows, the model that is best on them is returned. `callback` gets the number
-    of each epoch and the model after it.
+    of each epoch and the model after it, except in the tuned recipe's trials.
     """
     if unknown := sorted(given.keys() - Method().settings()):
         raise InputError(f"{unknown[0]} is no setting of fit; it may be a setting of the script")
@@ -47,7 +47,7 @@ def fit(
 
     def watch(model: Model) -> None:
         model.pixel_format = _format(start)
-        if callback and model.total_errors and not (model.method and model.method.open_to_trial):
+        if callback and model.total_errors and not model.learning.get("trials"):
             callback(len(model.total_errors), model)
 
     with all_cores(), np.errstate(over="ignore", invalid="ignore"):  # Training reports overflow.
@@ -75,7 +75,9 @@ def draw_samples(rbm: RBM, start: ArrayLike, steps: int = CHAIN_STEPS, seed: See
 def log_likelihoods(rbm: RBM, images: ArrayLike, ais_steps: int = 10_000, seed: int = 0) -> Array:
     """log P(v) of each row, in nats: exact up to 20 hidden units, and beyond that by AIS."""
     v = binarise_for_scoring(_pixels(images, rbm))
-    return log_p_star(rbm, v) - estimate_log_z(rbm, v, ais_steps, seed)
+    return log_p_star(rbm, v) - float(
+        estimate_log_z(rbm, v, ais_steps, np.random.default_rng(seed))["log_z"]
+    )
 
 
 def log_likelihood(rbm: RBM, images: ArrayLike, ais_steps: int = 10_000, seed: int = 0) -> float:

@@ -99,21 +99,17 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def gibbs(self, v: ArrayLike) -> Array:
         """One Gibbs step from each row of v, or from v if it is one row."""
         pixels = self._pixels(np.atleast_2d(v) if np.ndim(v) == 1 else v)
-        return (
-            reconstruct(self.model_, pixels, self.random_state_)[2]
-            .astype(bool)
-            .reshape(np.shape(v))
-        )
+        *_, stepped = reconstruct(self.model_, pixels, self.random_state_)
+        return stepped.astype(bool).reshape(np.shape(v))
 
     def score_samples(self, X: ArrayLike) -> Array:
         """log P(v) of each row. Grey values are sampled with one fixed set of random numbers."""
         pixels = self._pixels(X)
         v = np.random.default_rng(SCORING_SEED).random(pixels.shape[1]) < pixels
         if self._log_z is None:  # It can take seconds, so it is found once, and only if needed.
-            typical = run_chains(
-                self.model_, np.tile(self._mean, (200, 1)), np.random.default_rng(0), 20
-            )
-            self._log_z = estimate_log_z(self.model_, typical, 10_000, seed=0)
+            rng = np.random.default_rng(0)
+            typical = run_chains(self.model_, np.tile(self._mean, (200, 1)), rng, 20)
+            self._log_z = float(estimate_log_z(self.model_, typical, 10_000, rng)["log_z"])
         return log_p_star(self.model_, v) - self._log_z
 
     def score(self, X: ArrayLike, y: object = None) -> float:
@@ -145,9 +141,8 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _settings(self, epochs: int | None) -> dict[str, Any]:
         names = ("recipe", "learning_rate", "batch_size", "k", "weight_decay")
-        return {"nhidden": self.n_components, "maxepoch": epochs} | {
-            n: getattr(self, n) for n in names
-        }
+        same_names = {name: getattr(self, name) for name in names}
+        return {"nhidden": self.n_components, "maxepoch": epochs, **same_names}
 
     def _keep(self, model: Model) -> "BinaryRBM":
         model.pixel_format = PixelFormat(scaling=self._scaling)

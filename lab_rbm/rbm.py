@@ -4,7 +4,7 @@ With no options this is the handout's algorithm: `train` below, with cd_k.py and
 """
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -26,8 +26,8 @@ from lab_rbm.output import report
 from lab_rbm.recipes.batches import train_in_batches
 from lab_rbm.recipes.exact import maximise_likelihood
 from lab_rbm.recipes.method import HANDOUT, Method, choose_method
-from lab_rbm.recipes.tuned import finish_exactly, tune
-from lab_rbm.trained import History, Model
+from lab_rbm.recipes.tuned import train_tuned
+from lab_rbm.trained import History, Model, Watch
 from lab_rbm.updates import update
 
 
@@ -83,16 +83,17 @@ def fit(
     rng: np.random.Generator,
     start: RBM | None = None,
     held_out: Array | None = None,
-    watch: Callable[[Model], object] = lambda model: None,
+    watch: Watch = lambda model: None,
 ) -> Model:
     """Initialise and train on data (n, nvisible). `watch` sees the start and every epoch."""
     if method.invert:  # CD learns far more slowly where most pixels are on.
         data, start = 1 - data, start and inverted(start)
         held_out = None if held_out is None else 1 - held_out
-    data, held_out, method, trials = tune(data, held_out, method, rng, watch)  # If it is tuned.
+    if method.recipe == "tuned":
+        return train_tuned(data, method, rng, start, held_out, watch)
 
     rbm = start or initial_rbm(data, method.nhidden, method.zero_biases, rng)
-    history = History(rbm, method, data, held_out, trials, watch)
+    history = History(rbm, method, data, held_out, watch)
     if method.recipe == "exact":
         maximise_likelihood(rbm, data, method, rng, history.record)
     elif method.is_the_handouts(len(data)):
@@ -100,7 +101,6 @@ def fit(
         history.follow(train(rbm, data, epochs, method.k, epsilon, rng))
     else:
         history.follow(train_in_batches(rbm, data, method, rng))
-        finish_exactly(history, data, rng)
     return history.result()
 
 

@@ -1,6 +1,6 @@
 """A model that remembers how it was trained, and the record that training keeps."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from lab_common.arrays import Array
@@ -27,17 +27,14 @@ class Model(RBM):
         return RBM(*self)
 
 
+Watch = Callable[[Model], object]
+
+
 class History:
     """Follows training, and shows each epoch's model to `watch` in terms of the user's pixels."""
 
     def __init__(
-        self,
-        start: RBM,
-        method: Method,
-        data: Array,
-        held_out: Array | None,
-        trials: Sequence[dict[str, Any]],
-        watch: Callable[[Model], object],
+        self, start: RBM, method: Method, data: Array, held_out: Array | None, watch: Watch
     ) -> None:
         self.method, self.watch, self.monitor = method, watch, None
         self.total_errors: list[float] = []
@@ -46,7 +43,7 @@ class History:
             self.monitor = Monitor(data, held_out, method)
             self.monitor.score(method.epochs_done, start)
             self.learning = {"held_out_rows": len(held_out), "baseline": self.monitor.baseline}
-            self.learning |= {"trials": trials, "curve": self.monitor.curve}
+            self.learning |= {"trials": [], "curve": self.monitor.curve}
         self.latest = start
         watch(self._model(start))
 
@@ -65,21 +62,20 @@ class History:
         self.total_errors.append(total_error)
         self.watch(self._model(rbm))
 
-    def result(self) -> Model:
+    def result(self, open_to_trial: bool = False) -> Model:
         """The last model or, if there are held-out rows, the best on them."""
         rbm = self.latest
         if self.monitor:
             if self.monitor.curve[-1]["epoch"] < self.method.epochs_done:  # L-BFGS ended early.
                 self.monitor.score(self.method.epochs_done, rbm)
             self.learning["kept_epoch"], rbm = self.monitor.best()
-        self.method = self.method._replace(epochs_done=self.method.maxepoch)
+        self.method = self.method._replace(
+            epochs_done=self.method.maxepoch, open_to_trial=open_to_trial
+        )
         return self._model(rbm)
 
     def _model(self, rbm: RBM) -> Model:
         model = Model(*inverted(rbm) if self.method.invert else rbm)
-        model.method, model.total_errors, model.learning = (
-            self.method,
-            self.total_errors,
-            self.learning,
-        )
+        model.method, model.learning = self.method, self.learning
+        model.total_errors = self.total_errors
         return model

@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 from conftest import saved
 from scipy.io import loadmat
+from scipy.ndimage import shift
 from scipy.sparse import csr_matrix
 from scipy.special import logsumexp
+from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.neural_network import BernoulliRBM
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from textbook import states, transition
@@ -48,6 +51,22 @@ def test_the_rbms_attributes_scores_and_gibbs_step_belong_to_one_model(nhidden, 
     if nhidden == 3:
         stepped = fitted.gibbs(np.tile(states(5)[9], (20_000, 1))).mean(axis=0)
         np.testing.assert_allclose(stepped, transition(fitted.model_)[9] @ states(5), atol=0.02)
+
+
+def test_the_rbms_default_features_beat_scikit_learns_tuned_ones_on_its_example():
+    x, y = load_digits(return_X_y=True)
+    moves = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))
+    x = np.concatenate([shift(x.reshape(-1, 8, 8) / 16, (0, *move), order=0) for move in moves])
+    x, unseen, y, truth = train_test_split(x.reshape(-1, 64), np.tile(y, 5), random_state=0)
+    classifier = LogisticRegression(C=6000, solver="newton-cg", tol=1e-3)
+    ours, theirs = (
+        make_pipeline(step, classifier).fit(x, y).score(unseen, truth)
+        for step in (
+            BinaryRBM(random_state=0),
+            BernoulliRBM(100, learning_rate=0.06, n_iter=10, random_state=0),
+        )
+    )
+    assert ours > max(theirs, 0.95)
 
 
 def test_partial_fit_learns_from_a_stream(digits):

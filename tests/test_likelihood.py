@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from conftest import shared
+from conftest import ROOT, shared
 from scipy.io import loadmat
 from scipy.special import logsumexp
 from textbook import log_joint, random_rbm, states
@@ -49,11 +49,11 @@ def test_scoring_is_repeatable_and_keeps_binary_images(rng):
 
 
 @pytest.mark.parametrize("recipe", ["handout", "tuned"])
-def test_ais_agrees_with_enumeration_on_a_trained_model(recipe, digits, rng):
-    images = np.tile(digits[0] / np.float32(255), (5, 1))
-    rbm = api.fit(images, nhidden=16, recipe=recipe, maxepoch=200)
+def test_ais_agrees_with_enumeration_on_a_trained_model(recipe, rng):
+    images = loadmat(ROOT / "data" / "digitRBM.mat")["data"][::5]
+    rbm = api.fit(images, nhidden=16, recipe=recipe, maxepoch=100)
     log_z, base = exact_log_z(rbm), independent_units(rbm, images)
-    estimate = ais_log_z(rbm, base, 2000, rng, lambda: None)
+    estimate = ais_log_z(rbm, base, 6000, rng, lambda: None)
     assert estimate.value == pytest.approx(log_z, abs=0.2)
     assert estimate.low < estimate.value < estimate.high
 

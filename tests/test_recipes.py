@@ -83,18 +83,30 @@ def test_the_model_that_is_best_on_held_out_rows_is_returned(small):
     assert api.log_likelihood(model, small[1::2]) == pytest.approx(best["held_out"], abs=1e-3)
 
 
-def test_trials_choose_the_decay_and_more_for_noisier_data(small, rng):
-    noisy = small ^ (rng.random(small.shape) < 0.35)
-    clean, rough = (
-        api.fit(x, recipe="tuned", maxepoch=500) for x in (np.tile(small[:8], (25, 1)), noisy)
+def test_trials_find_a_better_decay_for_a_model_that_overfits(rng):
+    runs_of_bits = np.cumsum(rng.random((400, 40)) < 0.2, axis=1) % 2
+    train, unseen = runs_of_bits[:100], runs_of_bits[100:]
+    tried, fixed = (
+        api.fit(train, validation=unseen, recipe="tuned", nhidden=40, weight_decay=decay)
+        for decay in (None, 1 / 100)  # The second is where the trials begin.
     )
-    assert rough.method.weight_decay > 2 * clean.method.weight_decay
-    best = max(rough.learning["trials"], key=lambda trial: trial["held_out"])
-    assert (best["weight_decay"], best["l1_decay"]) == (
-        rough.method.weight_decay,
-        rough.method.l1_decay,
-    )
-    assert api.fit(noisy, recipe="tuned", maxepoch=500, weight_decay=0.1).learning["trials"] == []
+    best = max(tried.learning["trials"], key=lambda trial: trial["held_out"])
+    assert fixed.learning["trials"] == []
+    assert best["weight_decay"] == tried.method.weight_decay
+    assert best["l1_decay"] == tried.method.l1_decay
+    found = [api.log_likelihood(model, unseen, 1000) for model in (tried, fixed)]
+    assert found[0] == pytest.approx(best["held_out"], abs=0.4)
+    assert found[0] > found[1] + 0.3
+
+
+def test_a_model_that_does_not_overfit_gets_no_trials(small):
+    assert api.fit(small, validation=small, recipe="tuned", maxepoch=100).learning["trials"] == []
+
+
+def test_hidden_units_start_seldom_on_unless_there_is_an_l1_decay(small):
+    for l1_decay, share in (0, 0.1), (0.01, 0.5):
+        start = api.fit(small, recipe="tuned", nhidden=100, maxepoch=0, l1_decay=l1_decay)
+        assert api.hidden_features(start, small).mean() == pytest.approx(share, abs=0.03)
 
 
 def test_a_small_model_is_finished_exactly(small):
@@ -133,7 +145,7 @@ def test_a_model_goes_on_as_it_was_trained(small, tmp_path):
         if epoch == 200:
             storage.save_model(tmp_path / "half.mat", model)
 
-    whole = api.fit(~small, recipe="tuned", k=3, maxepoch=400, callback=stop)
+    whole = api.fit(~small, recipe="tuned", k=3, weight_decay=0.01, maxepoch=400, callback=stop)
     rest = api.fit(~small, storage.load_model(tmp_path / "half.mat"), seed=1)
     assert len(rest.total_errors) == 200
     assert rest.method.settings() == whole.method.settings()
@@ -180,19 +192,19 @@ def test_ais_is_lengthened_while_the_two_estimates_disagree(
     assert ("disagree" in run.out, said in run.out) == (bool(said), True)
 
 
-def test_a_run_stopped_in_a_trial_keeps_its_model_and_still_chooses(
-    call, small, tmp_path, monkeypatch
+@pytest.mark.parametrize(("epochs", "trials"), [(50, 0), (500, 2)])
+def test_a_run_stopped_before_its_last_trial_keeps_its_model_and_still_chooses(
+    epochs, trials, call, small, tmp_path, monkeypatch
 ):
     def stop(log, model):
         log.keep(model)
-        if len(model.total_errors) == 50:
+        if (len(model.total_errors), len(model.learning["trials"])) == (epochs, trials):
             raise KeyboardInterrupt
 
-    np.save(tmp_path / "x.npy", small)
+    np.save(tmp_path / "x.npy", small[::2])
     with monkeypatch.context() as patch:
         patch.setattr(report.TrainingLog, "watch", stop)
         run = call(rbm, "--data", "../x.npy", "--recipe", "tuned", "--maxepoch", 500, "--out", "a")
-    assert len(saved(run.folder / "a")[0]["total_error"]) == 50
+    assert len(saved(run.folder / "a")[0]["total_error"]) == epochs
     results, _ = saved(call(rbm, "--data", "../x.npy", "--from", "a", "--out", "b").folder / "b")
-    assert len(results["learning"]["trials"]) > 2
-    assert len(results["total_error"]) == 500
+    assert len(results["learning"]["trials"]) > 3

@@ -16,7 +16,7 @@ import numpy as np
 
 from lab_common.arrays import Array
 from lab_common.running.blocks import all_cores, map_blocks, row_blocks, split, with_streams
-from lab_rbm.evaluation.likelihood import log_p_star
+from lab_rbm.evaluation.likelihood import QUICK_EXACT_UNITS, exact_log_z, log_p_star
 from lab_rbm.model import RBM, p_hidden, pixel_log_odds
 from lab_rbm.units import sample_independently, sigmoid, softplus
 
@@ -62,12 +62,15 @@ def reverse_ais_log_likelihood(
     return log_p
 
 
-def two_sided_log_z(rbm: RBM, v: Array, steps: int) -> tuple[float, float]:
-    """A quick log Z and its standard error, from 50 chains each way. `v` is binary training rows.
+def quick_log_z(rbm: RBM, v: Array, steps: int) -> tuple[float, float]:
+    """log Z and its error: exact if that is quick, or else from 50 chains each way, where the
+    reverse ones start at binary training rows v.
 
     Short forward chains flatter a model that mixes badly, so this is halfway to what the reverse
     ones say, unless the forward ones have found more mass than those.
     """
+    if rbm.M.shape[1] <= QUICK_EXACT_UNITS:
+        return exact_log_z(rbm, np.float32), 0.0
     base, some = independent_units(rbm, v), v[np.linspace(0, len(v) - 1, 50).astype(int)]
 
     def direction(back: bool) -> Array:

@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from lab_common.arrays import Array
-from lab_rbm.evaluation.ais import two_sided_log_z
+from lab_rbm.evaluation.ais import quick_log_z
 from lab_rbm.evaluation.likelihood import (
     QUICK_EXACT_UNITS,
     binarise_for_scoring,
-    exact_log_z,
     independent_pixels,
     log_p_star,
 )
@@ -18,6 +17,7 @@ from lab_rbm.recipes.method import Method
 
 CHECKPOINTS = 8
 SHARE = 0.07  # of the work of training
+OVERFIT = 0.03  # of the held-out score
 
 
 class Monitor:
@@ -45,19 +45,22 @@ class Monitor:
         each = (2**method.nhidden + 2 * len(self.train)) / 100 if exact else 500
         count = min(checkpoints, max(2, int(budget / each)))
         self.due = set(np.linspace(method.epochs_done, method.maxepoch, count + 1)[1:].round())
-        self.ais_steps = 0 if exact else max(20, int(budget / count / 1.6))
+        self.ais_steps = max(20, int(budget / (count + (count > 1)) / 1.6))
 
     def score(self, epoch: int, rbm: RBM) -> float:
-        if self.ais_steps:
-            log_z, error = two_sided_log_z(rbm, self.train, self.ais_steps)
-        else:
-            log_z, error = exact_log_z(rbm, np.float32), 0.0
+        log_z, error = quick_log_z(rbm, self.train, self.ais_steps)
         train, held_out = (
             float(log_p_star(rbm, v).mean()) - log_z for v in (self.train, self.held_out)
         )
         self.curve.append({"epoch": epoch, "train": train, "held_out": held_out, "error": error})
         self.candidates.append((held_out, error, epoch, rbm))
         return held_out
+
+    def overfits(self) -> bool:
+        """Whether the latest model gains much more over the baseline on the rows that it knows."""
+        train, held_out = self.curve[-1]["train"], self.curve[-1]["held_out"]
+        lead = train - independent_pixels(self.log_odds, self.train) - (held_out - self.baseline)
+        return bool(lead > OVERFIT * -held_out)
 
     def best(self) -> tuple[int, RBM]:
         """The latest checkpoint that is within the estimates' error of the highest."""

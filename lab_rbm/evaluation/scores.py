@@ -1,7 +1,6 @@
 """How good a model is: the measures that a run reports."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,12 @@ import numpy as np
 from lab_common.arrays import Array
 from lab_common.running.blocks import all_cores, map_blocks, row_blocks
 from lab_rbm.evaluation.ais import (
+    OnLeg,
     ais_log_z,
     bootstrap,
     independent_units,
+    quick_log_z,
     reverse_ais_log_likelihood,
-    two_sided_log_z,
 )
 from lab_rbm.evaluation.likelihood import (
     MAX_EXACT_UNITS,
@@ -24,7 +24,7 @@ from lab_rbm.evaluation.likelihood import (
     independent_pixels,
     log_p_star,
 )
-from lab_rbm.model import RBM, p_hidden
+from lab_rbm.model import RBM, p_hidden, pixel_log_odds
 from lab_rbm.units import softplus
 
 REVERSE_IMAGES = 100
@@ -33,13 +33,19 @@ ROUNDS = (1, 3, 9)  # The multiples of --ais-steps that are tried until they agr
 STUCK = 0.01  # A unit is always off if it never fires with more than this probability.
 
 
-def estimate_log_z(rbm: RBM, images: Array, ais_steps: int, seed: int) -> float:
+def estimate_log_z(
+    rbm: RBM, images: Array, ais_steps: int, rng: np.random.Generator, on_leg: OnLeg = None
+) -> dict[str, Any]:
     """Exact or, for a large model, by AIS from a base that suits `images`."""
     if rbm.M.shape[1] <= MAX_EXACT_UNITS:
-        return exact_log_z(rbm)
-    return ais_log_z(
-        rbm, independent_units(rbm, images), ais_steps, np.random.default_rng(seed)
-    ).value
+        return {"log_z_method": "exact", "log_z": exact_log_z(rbm)}
+    log_z, *interval = ais_log_z(rbm, independent_units(rbm, images), ais_steps, rng, on_leg)
+    return {
+        "log_z_method": "AIS",
+        "ais_steps": ais_steps,
+        "log_z_interval": interval,
+        "log_z": log_z,
+    }
 
 
 def likelihood_scores(
@@ -48,31 +54,24 @@ def likelihood_scores(
     test_images: Array | None,
     ais_steps: int,
     seed: int,
-    on_leg: Callable[[], object] = lambda: None,
+    on_leg: OnLeg = None,
     reverse: bool = True,
 ) -> dict[str, Any]:
     """log Z and mean log-likelihoods in nats, under their names in results.json (docs/files.md)."""
     rng = np.random.default_rng(seed)
-    base = independent_units(rbm, images)
-    exact = rbm.M.shape[1] <= MAX_EXACT_UNITS
-    scores: dict[str, Any] = {"log_z_method": "exact" if exact else "AIS"}
-    if exact:
-        log_z = exact_log_z(rbm)
-    else:
-        scores["ais_steps"] = ais_steps
-        log_z, *scores["log_z_interval"] = ais_log_z(rbm, base, ais_steps, rng, on_leg)
-    scores["log_z"] = log_z
+    scores = estimate_log_z(rbm, images, ais_steps, rng, on_leg)
+    log_z, log_odds = scores["log_z"], pixel_log_odds(images)
 
     for prefix, grey in (("", images), ("test_", test_images)):
         if grey is not None:
             v = binarise_for_scoring(grey)
             scores[f"{prefix}log_likelihood"] = float(log_p_star(rbm, v).mean()) - log_z
-            scores[f"{prefix}baseline_log_likelihood"] = independent_pixels(base.visible_bias, v)
+            scores[f"{prefix}baseline_log_likelihood"] = independent_pixels(log_odds, v)
 
-    if reverse and not exact:
+    if reverse and "ais_steps" in scores:
         # From the set scored last, and the same images for every model.
         v = v[np.random.default_rng(SCORING_SEED).permutation(len(v))[:REVERSE_IMAGES]]
-        forwards = log_p_star(rbm, v) - log_z
+        forwards, base = log_p_star(rbm, v) - log_z, independent_units(rbm, images)
         backwards = reverse_ais_log_likelihood(rbm, base, v, ais_steps, rng, on_leg)
         gap, *interval = bootstrap(forwards - backwards, lambda x: x.mean(axis=-1), rng)
         scores["reverse_ais"] = {
@@ -111,10 +110,8 @@ def got_worse(start: RBM, end: RBM, images: Array, was_trained: bool = False) ->
     v = binarise_for_scoring(images[:: math.ceil(len(images) / 1000)]).astype(np.float32)
 
     def quality(rbm: RBM) -> float:
-        if rbm.M.shape[1] <= QUICK_EXACT_UNITS:
-            return float(log_p_star(rbm, v).mean()) - exact_log_z(rbm, np.float32)
-        if was_trained:
-            return float(log_p_star(rbm, v).mean()) - two_sided_log_z(rbm, v, 1000)[0]
+        if was_trained or rbm.M.shape[1] <= QUICK_EXACT_UNITS:
+            return float(log_p_star(rbm, v).mean()) - quick_log_z(rbm, v, 1000)[0]
         activation = p_hidden(rbm, v) @ rbm.M.T + rbm.visible_bias
         return -float(softplus((1 - 2 * v) * activation).sum(axis=1).mean())
 

@@ -13,6 +13,10 @@ from lab_rbm.recipes.method import Method
 from lab_rbm.storage import save_model
 from lab_rbm.trained import Model
 
+TRIAL = (
+    "  decays of {weight_decay:.2g} (L2) and {l1_decay:.2g} (L1): {held_out:.2f} on held-out rows"
+)
+
 
 class TrainingLog:
     """Shows the progress of training and keeps its latest model, saved now and then."""
@@ -41,13 +45,9 @@ class TrainingLog:
         self.keep(model)
         if model.total_errors and self.run.checkpoint_is_due():
             self.save()
-        if model.method and model.method.open_to_trial and model.method.maxepoch:
-            if not model.total_errors:
-                say(
-                    "  trial: L2 {weight_decay:.2g}, L1 {l1_decay:.2g}".format(
-                        **model.method.settings()
-                    )
-                )
+        if trials := model.learning.get("trials"):
+            for trial in trials[-1:] if len(trials) > 2 else trials:  # The first call has two.
+                say(TRIAL.format(**trial))
         elif model.total_errors:
             self.advance(f"total error {model.total_errors[-1]:.1f}")
 
@@ -83,9 +83,8 @@ class TrainingLog:
             )
         on, off = stuck_units(model, data)
         say(f"Hidden units: {on} always on and {off} always off, of {len(model.hidden_bias)}")
-        if worse := bool(errors) and got_worse(
-            self.models[0], model, data, bool(self.inputs.start)
-        ):
+        worse = bool(errors) and got_worse(self.models[0], model, data, bool(self.inputs.start))
+        if worse:
             say("Warning: the model ended worse than it began. Try a lower --learning-rate.")
         self.run.save_results(always_on=on, always_off=off, ended_worse=worse)
 

@@ -13,6 +13,7 @@ from lab_rbm.model import RBM
 MAX_PIXELS = 512 * 512
 MAX_WEIGHTS = 50_000_000
 MAX_EXACT_TRAINING_UNITS = 16
+DECAYS = {"weight_decay", "l1_decay"}
 
 # The values at the top of rbm.py that give way to a recipe or a model, unless they are edited.
 HANDOUT = {"recipe": "handout", "nhidden": 10, "maxepoch": 200, "k": 1, "binarise": "sample"}
@@ -90,11 +91,10 @@ def _carried_on(before: Method, asked: dict[str, Any], n: int) -> dict[str, Any]
     stored = before.settings()
     if asked.get("rmsprop", before.rmsprop) != before.rmsprop:
         del stored["learning_rate"]  # It would mean something else.
-    if before.open_to_trial:  # It stopped in a trial, so the choice is still to be made.
-        del stored["weight_decay"], stored["l1_decay"]
+    stored["open_to_trial"] = before.open_to_trial and not DECAYS & asked.keys()
     if before.recipe == "tuned" and n != before.rows:
         del stored["maxepoch"]  # An epoch has another length.
-    elif before.epochs_done < before.maxepoch and not (before.open_to_trial or "maxepoch" in asked):
+    elif (before.epochs_done < before.maxepoch or before.open_to_trial) and "maxepoch" not in asked:
         stored["epochs_done"] = before.epochs_done
     return stored | asked
 
@@ -103,14 +103,14 @@ def _tuned(method: Method, asked: dict[str, Any], nvisible: int) -> Method:
     """More rows and more units repay more updates. Fewer rows need a stronger penalty."""
     refined = method._replace(persistent=True, centred=True, rmsprop=True, averaged=True)
     method, n = refined._replace(batch_size=200)._replace(**asked), method.rows
-    updates = 100 * n**0.5 * method.nhidden**0.1
+    updates, weights = 100 * n**0.5 * method.nhidden**0.1, nvisible * method.nhidden
     return method._replace(
         maxepoch=math.ceil(updates / method.batches(n)),
-        k=int(np.clip(7e8 / (updates * nvisible * method.nhidden), 2, 5)),  # More, where cheap.
+        k=int(np.clip(7e8 / (updates * weights), 2, 5)),  # More, where cheap.
         chains=min(100, method.batch_size or 100),
-        weight_decay=_rounded(2 / n),  # Priors count for less as the data grows.
-        l1_decay=_rounded(1.2 / n),
-        open_to_trial=not {"weight_decay", "l1_decay"} & asked.keys(),
+        weight_decay=_rounded(1 / n),  # Priors count for less as the data grows.
+        l1_decay=_rounded(min(1.2, weights / n / 5) / n),  # Few weights to a row need little.
+        open_to_trial=not DECAYS & asked.keys(),
     )._replace(**asked)
 
 

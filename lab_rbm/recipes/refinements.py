@@ -55,9 +55,7 @@ class Rule:
             M, penalty, step = rbm.M[pixels], self.penalty[pixels], v[:, pixels].T @ weighted_h
             if method.weight_decay or method.l1_decay:
                 if refresh:
-                    penalty[:] = rate * method.weight_decay * M + rate * method.l1_decay * np.sign(
-                        M
-                    )
+                    penalty[:] = rate * (method.weight_decay * M + method.l1_decay * np.sign(M))
                 step -= penalty
             M += scaled_in_place(step, self.mean_squares.M[pixels], self.sizes.M[pixels])
             if not method.centred:

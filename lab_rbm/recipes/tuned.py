@@ -1,83 +1,89 @@
-"""What the tuned recipe does before and after training: trials, and an exact finish."""
+"""The tuned recipe: hold rows out, train, and try stronger decays if the model overfits."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Collection
 
 import numpy as np
 
-from lab_common.arrays import Array
+from lab_common.arrays import Array, column_means
 from lab_rbm.evaluation.monitor import Monitor
-from lab_rbm.model import initial_rbm
+from lab_rbm.model import RBM, initial_rbm
 from lab_rbm.recipes.batches import train_in_batches
 from lab_rbm.recipes.exact import maximise_likelihood
 from lab_rbm.recipes.method import MAX_EXACT_TRAINING_UNITS, Method
-from lab_rbm.trained import History, Model
+from lab_rbm.trained import History, Model, Watch
 
 SPLIT_SEED = 2012  # Fixed, so that a run that is continued holds out the same rows.
 FINISHING_ITERATIONS = 10
-MOST_TRIALS = 7
-TRIAL_WORK = 2e10  # updates times weights, for all trials together: about four minutes
-MOVES = ((2, 2**0.5), (1 / 2, 2**0.5))  # Factors on the L2 and L1 decay: more of both; more sparse.
+MOST_RUNS = 6
+MOST_WORK = 2.5e10  # updates times weights, for all runs together: about five minutes
+# L2 and L1 decays times the number of rows: from a few large weights to many small ones.
+PRIORS = ((0.5, 4.8), (8, 2.4), (32, 1.2))
+
+Decays = tuple[float, float]
 
 
-class Tuned(NamedTuple):
-    data: Array
-    held_out: Array | None
-    method: Method
-    trials: list[dict[str, Any]]
-
-
-def tune(
+def train_tuned(
     data: Array,
-    held_out: Array | None,
     method: Method,
     rng: np.random.Generator,
-    watch: Callable[[Model], object],
-) -> Tuned:
-    """Hold out a tenth of the rows, up to 1,000, unless some are given; then try decays."""
-    if method.recipe != "tuned" or not method.maxepoch:
-        return Tuned(data, held_out, method, [])
+    start: RBM | None,
+    held_out: Array | None,
+    watch: Watch,
+) -> Model:
+    """`watch` sees each epoch of the first run, and then the best model after each trial."""
     if held_out is None:
         order = np.random.default_rng(SPLIT_SEED).permutation(len(data))
         count = min(1000, len(data) // 10)
         data, held_out = data[order[count:]], data[order[: count or None]]
 
-    # A model overfits only if it has many weights for each row, and sees the rows very often.
-    overfits = data.shape[1] * method.nhidden > 2 * len(data) and method.maxepoch >= 500
-    work = method.maxepoch * method.batches(len(data)) * data.shape[1] * method.nhidden
-    most = min(MOST_TRIALS, int(TRIAL_WORK / work))
-    if not (overfits and method.open_to_trial and most > 1):
-        return Tuned(data, held_out, method._replace(open_to_trial=False), [])
-    start = initial_rbm(data, method.nhidden, method.zero_biases, rng)
-    scores: dict[Method, float] = {}
+    def run(method: Method, start: RBM | None, watch: Watch = lambda model: None) -> History:
+        rbm = start or starting_model(data, method, rng)
+        history = History(rbm, method, data, held_out, watch)
+        history.follow(train_in_batches(rbm, data, method, rng))
+        finish_exactly(history, data, rng)
+        return history
 
-    def score(trial: Method) -> float:
-        """A trial is a whole run. A short one has no time to overfit, and asks for too little."""
-        if trial not in scores:
-            history = History(start, trial, data, None, [], watch)
-            history.follow(train_in_batches(start, data, trial, rng))
-            monitor = Monitor(data, held_out, trial, checkpoints=1, share=0.2)
-            scores[trial] = monitor.score(trial.maxepoch, history.latest)
-        return scores[trial]
+    best = run(method, start, watch)
+    work = method.maxepoch * method.batches(len(data)) * best.latest.M.size
+    runs = min(MOST_RUNS, MOST_WORK // max(1, work)) if method.open_to_trial else 1
+    if not (runs > 1 and best.monitor and best.monitor.overfits()):
+        return best.result()
 
-    for l2_factor, l1_factor in MOVES:
-        first = method
-        for power in (1, -1):
-            while len(scores) < most:
-                moved = method._replace(
-                    weight_decay=method.weight_decay * l2_factor**power,
-                    l1_decay=method.l1_decay * l1_factor**power,
-                )
-                if score(method) >= score(moved):
-                    break
-                method = moved
-            if method != first:
-                break
-    trials = [
-        {"weight_decay": trial.weight_decay, "l1_decay": trial.l1_decay, "held_out": held_out_score}
-        for trial, held_out_score in scores.items()
-    ]
-    return Tuned(data, held_out, method._replace(open_to_trial=False), trials)
+    # A trial is a whole run. A short one has no time to overfit, and would ask for too little.
+    start, method = None if method.epochs_done else start, method._replace(epochs_done=0)
+    judge = Monitor(data, held_out, method, checkpoints=1, share=0.15)
+    scores = {(method.weight_decay, method.l1_decay): judge.score(*best.monitor.best())}
+    while len(scores) < runs:
+        if not (decays := next_trial(scores, max(scores, key=scores.__getitem__), method.rows)):
+            break
+        trial = run(method._replace(weight_decay=decays[0], l1_decay=decays[1]), start)
+        assert trial.monitor
+        scores[decays] = judge.score(*trial.monitor.best())
+        best = trial if scores[decays] == max(scores.values()) else best
+        best.learning["trials"] = [
+            {"weight_decay": l2, "l1_decay": l1, "held_out": score}
+            for (l2, l1), score in scores.items()
+        ]
+        watch(best.result(open_to_trial=True))
+    return best.result()
+
+
+def next_trial(tried: Collection[Decays], best: Decays, rows: int) -> Decays | None:
+    """Each kind of prior, and then the best so far at twice and at half its strength."""
+    kinds = [(l2 / rows, l1 / rows) for l2, l1 in PRIORS]
+    nearby = [(factor * best[0], factor * best[1]) for factor in (2, 0.5)]
+    return next((decays for decays in kinds + nearby if decays not in tried), None)
+
+
+def starting_model(data: Array, method: Method, rng: np.random.Generator) -> RBM:
+    """Each of m hidden units starts on for 1 / sqrt(m) of the images, so that it can specialise.
+
+    An L1 decay would empty a unit that is seldom on before it had learned, so it raises the share.
+    """
+    rbm = initial_rbm(data, method.nhidden, method.zero_biases, rng)
+    share = min(0.5, max(method.nhidden**-0.5, 500 * method.l1_decay))
+    rbm.hidden_bias[:] = np.log(share / (1 - share)) - column_means(data) @ rbm.M
+    return rbm
 
 
 def finish_exactly(history: History, data: Array, rng: np.random.Generator) -> None:
@@ -85,7 +91,7 @@ def finish_exactly(history: History, data: Array, rng: np.random.Generator) -> N
     a few steps of L-BFGS remove it, and give the held-out rows one more model to choose.
     """
     method, monitor, n = history.method, history.monitor, len(data)
-    if not monitor or method.recipe != "tuned" or method.nhidden > MAX_EXACT_TRAINING_UNITS:
+    if not monitor or method.nhidden > MAX_EXACT_TRAINING_UNITS:
         return
     if FINISHING_ITERATIONS * (2**method.nhidden + n) < 2 * n * method.maxepoch:
         models = [monitor.best()[1]]
