@@ -49,8 +49,8 @@ def main(words: list[str]) -> None:
     kernels = {lib.get("architecture") for lib in threadpool_info() if lib["user_api"] == "blas"}
     print(f"{CORES} cores; BLAS kernel {kernels}", "(forced)" * ("OPENBLAS_CORETYPE" in os.environ))
     chosen = [word for word in words if word in parts] or list(parts if words else PARTS)
-    rows = [row for name in chosen for row in parts[name]() or ()]
-    print(f"\n{markdown_table(rows, COLUMNS)}")
+    if rows := [row for name in chosen for row in parts[name]() or ()]:
+        print(f"\n{markdown_table(rows, COLUMNS)}")
 
 
 main(sys.argv[1:])

@@ -21,6 +21,7 @@ from lab_common.running.settings import DataSettings
 from lab_rbm.estimator import BinaryRBM
 from lab_rica.estimator import ReconstructionICA
 from lab_rica.inputs import MNIST
+from lab_rica.output.measures import amari_index
 
 
 def ica() -> Iterator[Row]:
@@ -42,17 +43,13 @@ def ica() -> Iterator[Row]:
         }
         jobs = {name: partial(_keep, found, name, method, x) for name, method in methods.items()}
         yield race(f"ICA of {n:,} x {sources} Laplace sources", jobs, rounds)
-        print("  Amari index:", {name: f"{_amari(W @ mixing):.5f}" for name, W in found.items()})
+        print(
+            "  Amari index:", {name: f"{amari_index(W @ mixing):.5f}" for name, W in found.items()}
+        )
 
 
 def _keep(found: dict[str, Array], name: str, method: Any, x: Array) -> None:
     found[name] = method(x)
-
-
-def _amari(product: Array) -> float:
-    p = np.abs(product)
-    excess = sum((p.sum(axis=axis) / p.max(axis=axis) - 1).sum() for axis in (0, 1))
-    return float(excess / (2 * len(p) * (len(p) - 1)))
 
 
 def fit_and_transform() -> Iterator[Row]:
@@ -61,11 +58,7 @@ def fit_and_transform() -> Iterator[Row]:
     warnings.filterwarnings("ignore", "FastICA did not converge")
     for n, n_iter, rounds in ((200, 10, 5), (60_000, 1, 1)):
         x = images[:n]
-        rbm: dict[str, Any] = {
-            "n_components": 256,
-            "n_iter": n_iter,
-            "random_state": 0,
-        }
+        rbm: dict[str, Any] = {"n_components": 256, "n_iter": n_iter, "random_state": 0}
         pairs = {
             "RBM": (BinaryRBM(**rbm), BernoulliRBM(**rbm)),
             "RBM with batches of 100": (
@@ -75,9 +68,8 @@ def fit_and_transform() -> Iterator[Row]:
             "ICA": (ReconstructionICA(50, random_state=0), FastICA(50, random_state=0)),
         }
         for name, (ours, theirs) in pairs.items():
-            for method, count in [("fit", rounds), ("transform", 5)][
-                : 1 if "batches" in name else 2
-            ]:
+            for method in ["fit"] if "batches" in name else ["fit", "transform"]:
+                count = rounds if method == "fit" else 9
                 jobs = {
                     "ours": partial(getattr(ours, method), x),
                     type(theirs).__name__: partial(getattr(theirs, method), x),
@@ -97,7 +89,7 @@ def digits() -> None:
     for rbm in (
         BernoulliRBM(100, learning_rate=0.06, n_iter=10, random_state=0),
         BinaryRBM(100, random_state=0),
-        BinaryRBM(100, n_iter=10, random_state=0),
+        BernoulliRBM(256, learning_rate=0.06, n_iter=10, random_state=0),
         BinaryRBM(random_state=0),
     ):
         seconds, features = timed(partial(rbm.fit_transform, x_train))

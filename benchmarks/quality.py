@@ -3,6 +3,7 @@
 import io
 import itertools
 import json
+import math
 import subprocess
 import sys
 import tarfile
@@ -21,8 +22,8 @@ from lab_common.arrays import Array
 from lab_common.reading.images import load_images
 from lab_common.running.settings import DataSettings
 from lab_rbm import api
-from lab_rbm.evaluation.ais import two_sided_log_z
-from lab_rbm.evaluation.likelihood import binarise_for_scoring, exact_log_z, log_p_star
+from lab_rbm.evaluation.ais import quick_log_z
+from lab_rbm.evaluation.likelihood import binarise_for_scoring, log_p_star
 from lab_rbm.evaluation.scores import likelihood_scores
 from lab_rbm.inputs import DIGITS
 from lab_rbm.model import RBM
@@ -30,9 +31,10 @@ from lab_rica.inputs import MNIST
 
 FIRST_RELEASE = "11d9a74"
 SETTINGS = list(itertools.product((20, 100), (0.01, 0.05, 0.2)))  # a batch size and a rate
-SCREENING_SECONDS, PEER_SECONDS = 5, 60
-SHORT: dict[int, dict[str, Any]] = {16: {"maxepoch": 20}, 500: {}}
-LONGEST: dict[str, Any] = {"maxepoch": 640, "k": 3}
+PEERS = {"scikit-learn": rbm_peers.scikit_learn, "torch": rbm_peers.plain_torch}
+SCREENING_SECONDS, SCORED_AT = 5.0, [2.5, 5, 10, 20, 40, 60]
+SHORT: dict[int, dict[str, Any]] = {16: {"maxepoch": 16}, 500: {}}
+LONGEST: dict[str, Any] = {"maxepoch": 680, "k": 3}
 
 
 def mnist(nhidden: int) -> tuple[Array, Array]:
@@ -42,37 +44,28 @@ def mnist(nhidden: int) -> tuple[Array, Array]:
 
 
 def quick_score(rbm: RBM, train: Array, test: Array) -> float:
-    if len(rbm.hidden_bias) <= 16:
-        log_z = exact_log_z(rbm, np.float32)
-    else:
-        log_z, _ = two_sided_log_z(rbm, binarise_for_scoring(train[:1000]), 1500)
+    log_z, _ = quick_log_z(rbm, binarise_for_scoring(train[:1000]), 1500)
     return float(log_p_star(rbm, test).mean()) - log_z
 
 
 def peers() -> Iterator[Row]:
-    """Each peer's best of six settings after 5 s is given 60 s, and scored every 20."""
+    """Each peer's best of six settings after 5 s is given 60 s. Ours gets ever more images."""
     for nhidden in (16, 500):
         train, test = mnist(nhidden)
         score = partial(quick_score, train=train, test=test)
-        ours: list[tuple[float, float]] = []
-        for name, peer in (
-            ("scikit-learn", rbm_peers.scikit_learn),
-            ("torch", rbm_peers.plain_torch),
-        ):
+        for name, peer in PEERS.items():
             threads = CORES if nhidden > 16 else 1  # Whichever is faster in the table of epochs.
             run = partial(_snapshots, peer, train, nhidden, threads)
-            best = max(SETTINGS, key=lambda s: score(run(s, SCREENING_SECONDS, 1)[0][1]))
-            goal, seconds = max((score(rbm), t) for t, rbm in run(best, PEER_SECONDS, 3))
-            while not ours or ours[-1][1] < goal:
+            best = max(SETTINGS, key=lambda s: score(run(s, [SCREENING_SECONDS])[0][1]))
+            goal, seconds = max((score(rbm), t) for t, rbm in run(best, SCORED_AT))
+            for images in (1000 * 2**doublings for doublings in itertools.count()):
+                epochs = math.ceil(images / len(train))
+                job = partial(api.fit, recipe="tuned", nhidden=nhidden, maxepoch=epochs)
                 with turn(CORES):
-                    took, model = timed(
-                        partial(
-                            api.fit, train, recipe="tuned", nhidden=nhidden, maxepoch=len(ours) + 1
-                        )
-                    )
-                ours.append((took, score(model)))
-            took, reached = next(pair for pair in ours if pair[1] >= goal)
-            print(f"  {name} at {best} reaches {goal:.1f}; ours {reached:.1f}")
+                    took, model = timed(partial(job, train[:images]))
+                if (reached := score(model)) >= goal:
+                    break
+            print(f"  {name} at {best} reaches {goal:.1f}; ours {reached:.1f} in {images} images")
             times = {("ours", CORES): [took], (name, threads): [seconds]}
             yield row(f"{nhidden} units, to the peer's best in 60 s, {goal:.1f}", times)
 
@@ -83,16 +76,16 @@ def _snapshots(
     nhidden: int,
     threads: int,
     setting: tuple[int, float],
-    seconds: float,
-    count: int,
+    seconds: list[float],
 ) -> list[tuple[float, RBM]]:
+    """The time and the peer's model, as soon as each of the `seconds` has passed."""
     kept: list[tuple[float, RBM]] = []
     with turn(threads):
         began = time.perf_counter()
         for rbm in peer(itertools.cycle(np.split(train, 12)), nhidden, *setting):
-            if (now := time.perf_counter() - began) >= seconds * (len(kept) + 1) / count:
+            if (now := time.perf_counter() - began) >= seconds[len(kept)]:
                 kept.append((now, rbm))
-            if len(kept) == count:
+            if len(kept) == len(seconds):
                 break
     return kept
 

@@ -34,13 +34,8 @@ def fit(
     `zca_epsilon`, where each column's is 1, are dropped.
     """
     given: dict[str, Any] = {"epsilon": epsilon, "zca_epsilon": zca_epsilon}
-    Settings(
-        features=1 if features is None else features,
-        lambda_=lam,
-        maxiter=maxiter,
-        seed=seed,
-        **given,
-    )
+    count = 1 if features is None else features
+    Settings(features=count, lambda_=lam, maxiter=maxiter, seed=seed, **given)  # Checks the limits.
     raw, rng = as_samples(samples), np.random.default_rng(seed)
     with all_cores():
         whitener = principal_whitener(raw, features or raw.shape[1], zca_epsilon)

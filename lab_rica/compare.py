@@ -24,7 +24,7 @@ from lab_common.running.settings import DataSettings, read_flags
 from lab_rica import api
 from lab_rica.inputs import MNIST
 from lab_rica.model import RICA, Whitener, random_filters
-from lab_rica.output.measures import measure
+from lab_rica.output.measures import amari_index, measure
 from lab_rica.output.plots import plot_banks, plot_separation
 from lab_rica.patches import random_patches
 from lab_rica.run_soft_ica import Settings, train, whiten
@@ -108,13 +108,15 @@ def separate_sources(run: Run, rng: np.random.Generator) -> None:
     true = np.column_stack(
         [np.sin(t / 11), np.sign(np.sin(t / 17)), t % 47 / 23 - 1, rng.laplace(size=len(t))]
     )
-    mixed = true @ rng.standard_normal((4, 4))
-    found = api.fit(mixed).transform(mixed)
+    mixing = rng.standard_normal((4, 4))
+    mixed = true @ mixing
+    model = api.fit(mixed)
+    found, amari = model.transform(mixed), amari_index(model.unmixing @ mixing.T)
     correlations = np.corrcoef(true.T, found.T)[:4, 4:]
     best = np.abs(correlations).argmax(axis=1)  # ICA leaves their order and signs open.
     match = correlations[range(4), best]
     run.save_results(separation=np.abs(match).tolist())
-    say(f"Source separation: the worst correlation with a true signal is {min(abs(match)):.4f}")
+    say(f"Source separation: worst correlation {min(abs(match)):.4f}, Amari index {amari:.4f}")
     signals = {"true": true, "mixed": mixed, "recovered": found[:, best] * np.sign(match)}
     run.save_figures(separation=plot_separation({name: s[:300] for name, s in signals.items()}))
 

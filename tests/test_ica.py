@@ -13,6 +13,7 @@ from sklearn.linear_model import LogisticRegression
 
 from lab_common.errors import InputError
 from lab_rica import api
+from lab_rica.output.measures import amari_index
 
 T = np.linspace(0, 40, 4000)
 SOURCES = {
@@ -34,12 +35,6 @@ SOURCES = {
 def worst_correlation(true, found):
     n = true.shape[1]
     return np.abs(np.corrcoef(true.T, found.T)[:n, n:]).max(axis=1).min()
-
-
-def amari_index(product):
-    p = np.abs(product)
-    excess = sum((p.sum(axis=a) / p.max(axis=a) - 1).sum() for a in (0, 1))
-    return excess / (2 * len(p) * (len(p) - 1))
 
 
 @pytest.mark.parametrize("kind", SOURCES)

@@ -19,9 +19,8 @@ class PixelFormat(NamedTuple):
         """Pixels from flat images or patches of `shape`, stored as the training data was."""
         if self.scaling.seen:
             too_few_to_judge = rows.size < 10_000
-            rows = match_scaling([rows], None, self.scaling, any_range, too_few_to_judge).apply(
-                rows
-            )
+            scaling = match_scaling([rows], None, self.scaling, any_range, too_few_to_judge)
+            rows = scaling.apply(rows)
         if self.transposed and shape:
             rows = transpose_each(rows, (shape[1], shape[0]))
         return np.rint(rows) if self.thresholded else rows

@@ -53,3 +53,10 @@ def energy_correlations(W: Array, patches: Array, pooling: int) -> tuple[float, 
     shared, touching = pools.T @ pools, torus_pools(len(W), 2)
     near = (touching.T @ touching > 0) & others
     return float(correlations[near].mean()), float(correlations[shared == shared.min()].mean())
+
+
+def amari_index(product: Array) -> float:
+    """How far unmixing @ mixing is from a scaled permutation: 0 is perfect, and 1 the worst."""
+    p = np.abs(product)
+    excess = sum((p.sum(axis=axis) / p.max(axis=axis) - 1).sum() for axis in (0, 1))
+    return float(excess / (2 * len(p) * (len(p) - 1)))
