@@ -11,6 +11,7 @@ from lab_rbm.evaluation import scores
 from lab_rbm.evaluation.likelihood import independent_pixels
 from lab_rbm.model import RBM, inverted, pixel_log_odds
 from lab_rbm.output import report
+from lab_rbm.recipes import tuned
 from lab_rbm.recipes.exact import exact_cost, uncentred
 from lab_rica.check_gradient import TOLERANCE, check_gradient
 
@@ -65,8 +66,8 @@ def test_very_sparse_noise_shows_no_gain_and_no_stuck_units(rng):
     baseline = independent_pixels(pixel_log_odds(train), test)
     assert baseline == pytest.approx(truth, abs=8)
     assert scores.stuck_units(api.fit(train, maxepoch=50), train) == (0, 0)
-    tuned = api.fit(train, recipe="tuned", maxepoch=50)
-    assert api.log_likelihood(tuned, test) == pytest.approx(baseline, abs=0.5)
+    model = api.fit(train, recipe="tuned", maxepoch=50)
+    assert api.log_likelihood(model, test) == pytest.approx(baseline, abs=0.5)
 
 
 def test_the_model_that_is_best_on_held_out_rows_is_returned(small):
@@ -97,6 +98,22 @@ def test_trials_find_a_better_decay_for_a_model_that_overfits(rng):
     found = [api.log_likelihood(model, unseen, 1000) for model in (tried, fixed)]
     assert found[0] == pytest.approx(best["held_out"], abs=0.4)
     assert found[0] > found[1] + 0.3
+
+
+def test_a_trial_that_is_worse_is_not_returned(small, monkeypatch):
+    monkeypatch.setattr(tuned, "PRIORS", [(1000, 1000)])
+    monkeypatch.setattr(tuned, "MOST_RUNS", 2)
+    model = api.fit(small[::2], validation=small[1::2], recipe="tuned", maxepoch=300)
+    first, second = model.learning["trials"]
+    assert model.method.l1_decay == first["l1_decay"] < second["l1_decay"]
+
+
+def test_trials_try_both_priors_and_then_the_neighbours_of_the_best():
+    scores = {(1.0, 1.0): -9.0}
+    for score in (-2.0, -1.0, -5.0, -6.0, -7.0):
+        scores[tuned.next_trial(scores, rows=1)] = score
+    assert list(scores)[1:] == [(0.5, 4.8), (32, 1.2), (64, 2.4), (1, 9.6), (16, 0.6)]
+    assert tuned.next_trial(scores, rows=1) is None
 
 
 def test_a_model_that_does_not_overfit_gets_no_trials(small):

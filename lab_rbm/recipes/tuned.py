@@ -1,7 +1,5 @@
 """The tuned recipe: hold rows out, train, and try stronger decays if the model overfits."""
 
-from collections.abc import Collection
-
 import numpy as np
 
 from lab_common.arrays import Array, column_means
@@ -16,8 +14,8 @@ SPLIT_SEED = 2012  # Fixed, so that a run that is continued holds out the same r
 FINISHING_ITERATIONS = 10
 MOST_RUNS = 6
 MOST_WORK = 2.5e10  # updates times weights, for all runs together: about five minutes
-# L2 and L1 decays times the number of rows: from a few large weights to many small ones.
-PRIORS = ((0.5, 4.8), (8, 2.4), (32, 1.2))
+# L2 and L1 decays times the number of rows, for a few large weights and for many small ones.
+PRIORS = ((0.5, 4.8), (32, 1.2))
 
 Decays = tuple[float, float]
 
@@ -54,7 +52,7 @@ def train_tuned(
     judge = Monitor(data, held_out, method, checkpoints=1, share=0.15)
     scores = {(method.weight_decay, method.l1_decay): judge.score(*best.monitor.best())}
     while len(scores) < runs:
-        if not (decays := next_trial(scores, max(scores, key=scores.__getitem__), method.rows)):
+        if not (decays := next_trial(scores, method.rows)):
             break
         trial = run(method._replace(weight_decay=decays[0], l1_decay=decays[1]), start)
         assert trial.monitor
@@ -68,11 +66,12 @@ def train_tuned(
     return best.result()
 
 
-def next_trial(tried: Collection[Decays], best: Decays, rows: int) -> Decays | None:
-    """Each kind of prior, and then the best so far at twice and at half its strength."""
-    kinds = [(l2 / rows, l1 / rows) for l2, l1 in PRIORS]
-    nearby = [(factor * best[0], factor * best[1]) for factor in (2, 0.5)]
-    return next((decays for decays in kinds + nearby if decays not in tried), None)
+def next_trial(scores: dict[Decays, float], rows: int) -> Decays | None:
+    """Each kind of prior; then the best two at twice their strength, and the best at half."""
+    first, second = (sorted(scores, key=scores.__getitem__, reverse=True) * 2)[:2]
+    wanted = [(prior, 1 / rows) for prior in PRIORS] + [(first, 2), (second, 2), (first, 0.5)]
+    trials = ((factor * l2, factor * l1) for (l2, l1), factor in wanted)
+    return next((decays for decays in trials if decays not in scores), None)
 
 
 def starting_model(data: Array, method: Method, rng: np.random.Generator) -> RBM:
