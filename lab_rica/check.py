@@ -103,9 +103,8 @@ def check_soft_ica_cost(soft_ica_cost: Theirs) -> str:
             result = soft_ica_cost(W.copy(), arrange(X), lam, epsilon)
             if not isinstance(result, tuple | list) or len(result) != 2:
                 raise Mistake("It must return two things: the cost and the gradient.")
-            return as_shape(result[0], (), "The cost").item(), as_shape(
-                result[1], W.shape, "The gradient"
-            )
+            cost = as_shape(result[0], (), "The cost").item()
+            return cost, as_shape(result[1], W.shape, "The gradient")
 
         # Both are linear in lam, so two runs tell the terms apart.
         (cost_1, grad_1), (cost_2, grad_2) = run(10.0), run(20.0)

@@ -60,7 +60,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     unlabelled, labelled, test = load_parts(settings)
     assert labelled.labels is not None, "load_parts checks"
     rng = np.random.default_rng(settings.seed)
-    raw = random_patches(unlabelled, PATCHES, settings.patch_width, rng)
+    raw = random_patches(unlabelled, PATCHES, width := settings.patch_width, rng)
     patches, whitener = lab.whiten(raw, settings.zca_epsilon)
     W, epsilon = random_filters(settings.features, raw.shape[1], rng), lab.Settings.epsilon
     variant = choose_variant(patches, len(W))
@@ -96,9 +96,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         rows = [{"labels": n, **{m: done[m][i] for m in done}} for i, n in enumerate(counts)]
         say(markdown_table(rows, {"labels": ("labels", ","), **{m: (m, ".2%") for m in done}}))
         run.save_figures(
-            filters=plots.plot_filters(
-                models["rica"], (settings.patch_width, settings.patch_width)
-            ),
+            filters=plots.plot_filters(models["rica"], (width, width)),
             accuracy=plots.plot_accuracy(counts, curves),
         )
 
@@ -147,10 +145,8 @@ def load_parts(settings: Settings) -> tuple[Images, Images, Images]:
 def well_mixed_order(labels: Array) -> Array:
     """The order as it is or, if classes come in runs, with each spread evenly through the whole."""
     _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    changes, by_chance = (
-        np.mean(classes[1:] != classes[:-1]),
-        1 - np.sum((sizes / len(labels)) ** 2),
-    )
+    changes = np.mean(classes[1:] != classes[:-1])
+    by_chance = 1 - np.sum((sizes / len(labels)) ** 2)
     if changes > 0.75 * by_chance:
         return np.arange(len(labels))
     place = np.empty(len(labels))
