@@ -33,7 +33,7 @@ FIRST_RELEASE = "11d9a74"
 SETTINGS = list(itertools.product((20, 100), (0.01, 0.05, 0.2)))  # a batch size and a rate
 PEERS = {"scikit-learn": rbm_peers.scikit_learn, "torch": rbm_peers.plain_torch}
 SCREENING_SECONDS, SCORED_AT = 5.0, [2.5, 5, 10, 20, 40, 60]
-SHORT: dict[int, dict[str, Any]] = {16: {"maxepoch": 16}, 500: {}}
+SHORT: dict[int, dict[str, Any]] = {16: {"maxepoch": 24}, 500: {}}
 LONGEST: dict[str, Any] = {"maxepoch": 680, "k": 3}
 
 
