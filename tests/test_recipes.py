@@ -85,11 +85,11 @@ def test_the_model_that_is_best_on_held_out_rows_is_returned(small):
 
 
 def test_trials_find_a_better_decay_for_a_model_that_overfits(rng):
-    runs_of_bits = np.cumsum(rng.random((400, 40)) < 0.2, axis=1) % 2
-    train, unseen = runs_of_bits[:100], runs_of_bits[100:]
+    faint_patterns = rng.choice([0.3, 0.7], (2, 80))
+    train, unseen = np.split(rng.random((500, 80)) < faint_patterns[np.arange(500) % 2], [200])
     tried, fixed = (
-        api.fit(train, validation=unseen, recipe="tuned", nhidden=40, weight_decay=decay)
-        for decay in (None, 1 / 100)  # The second is where the trials begin.
+        api.fit(train, validation=unseen, recipe="tuned", nhidden=40, k=1, weight_decay=decay)
+        for decay in (None, 1 / 200)  # The second is where the trials begin.
     )
     best = max(tried.learning["trials"], key=lambda trial: trial["held_out"])
     assert fixed.learning["trials"] == []
@@ -97,7 +97,7 @@ def test_trials_find_a_better_decay_for_a_model_that_overfits(rng):
     assert best["l1_decay"] == tried.method.l1_decay
     found = [api.log_likelihood(model, unseen, 1000) for model in (tried, fixed)]
     assert found[0] == pytest.approx(best["held_out"], abs=0.4)
-    assert found[0] > found[1] + 0.3
+    assert found[0] > found[1] + 0.3  # Other seeds gain 0.7 to 0.9.
 
 
 def test_a_trial_that_is_worse_is_not_returned(small, monkeypatch):
@@ -110,9 +110,9 @@ def test_a_trial_that_is_worse_is_not_returned(small, monkeypatch):
 
 def test_trials_try_both_priors_and_then_the_neighbours_of_the_best():
     scores = {(1.0, 1.0): -9.0}
-    for score in (-2.0, -1.0, -5.0, -6.0, -7.0):
+    for score in (-2.0, -1.0, -5.0, -6.0, -7.0, -8.0):
         scores[tuned.next_trial(scores, rows=1)] = score
-    assert list(scores)[1:] == [(0.5, 4.8), (32, 1.2), (64, 2.4), (1, 9.6), (16, 0.6)]
+    assert list(scores)[1:] == [(0.5, 4.8), (32, 1.2), (64, 2.4), (1, 9.6), (16, 0.6), (8, 2.4)]
     assert tuned.next_trial(scores, rows=1) is None
 
 

@@ -12,10 +12,11 @@ from lab_rbm.trained import History, Model, Watch
 
 SPLIT_SEED = 2012  # Fixed, so that a run that is continued holds out the same rows.
 FINISHING_ITERATIONS = 10
-MOST_RUNS = 6
+MOST_RUNS = 7
 MOST_WORK = 2.5e10  # updates times weights, for all runs together: about five minutes
 # L2 and L1 decays times the number of rows, for a few large weights and for many small ones.
 PRIORS = ((0.5, 4.8), (32, 1.2))
+BETWEEN = (8, 2.4)
 
 Decays = tuple[float, float]
 
@@ -67,10 +68,10 @@ def train_tuned(
 
 
 def next_trial(scores: dict[Decays, float], rows: int) -> Decays | None:
-    """Each kind of prior; then the best two at twice their strength, and the best at half."""
+    """Both priors; the best two at twice their strength; the best at half; a mixed prior."""
     first, second = (sorted(scores, key=scores.__getitem__, reverse=True) * 2)[:2]
     wanted = [(prior, 1 / rows) for prior in PRIORS] + [(first, 2), (second, 2), (first, 0.5)]
-    trials = ((factor * l2, factor * l1) for (l2, l1), factor in wanted)
+    trials = ((factor * l2, factor * l1) for (l2, l1), factor in [*wanted, (BETWEEN, 1 / rows)])
     return next((decays for decays in trials if decays not in scores), None)
 
 
