@@ -60,9 +60,10 @@ def lbfgs(
             return Fit(W, costs, "no iterations were asked for")
         result = minimize(flat_cost, W.ravel(), jac=True, callback=record, **how)
     # SciPy calls rounding noise at a minimum ABNORMAL, like a real failure. The gradient tells.
+    settled = result.status == 0 and costs[-1] < costs[0]  # It also accepts a step of zero.
     if result.status == 1:
         reason = "reached the iteration limit"
-    elif result.status == 0 or np.linalg.norm(result.jac) <= FLAT * abs(costs[0]):
+    elif settled or np.linalg.norm(result.jac) <= FLAT * abs(costs[0]):
         reason = "converged: no step lowers the cost by more than rounding error"
     else:
         reason = f"failed: the gradient is still large, but L-BFGS-B gave up ({result.message})"
