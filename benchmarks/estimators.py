@@ -20,8 +20,8 @@ from lab_common.reading.images import load_images
 from lab_common.running.settings import DataSettings
 from lab_rbm.estimator import BinaryRBM
 from lab_rica.estimator import ReconstructionICA
-from lab_rica.inputs import MNIST
-from lab_rica.output.measures import amari_index
+from lab_rica.workbench.inputs import MNIST
+from lab_rica.workbench.output.measures import amari_index
 
 
 def ica() -> Iterator[Row]:

@@ -22,12 +22,12 @@ from lab_common.arrays import Array
 from lab_common.reading.images import load_images
 from lab_common.running.settings import DataSettings
 from lab_rbm import api
-from lab_rbm.evaluation.ais import quick_log_z
-from lab_rbm.evaluation.likelihood import binarise_for_scoring, log_p_star
-from lab_rbm.evaluation.scores import likelihood_scores
-from lab_rbm.inputs import DIGITS
 from lab_rbm.model import RBM
-from lab_rica.inputs import MNIST
+from lab_rbm.workbench.evaluation.ais import quick_log_z
+from lab_rbm.workbench.evaluation.likelihood import binarise_for_scoring, log_p_star
+from lab_rbm.workbench.evaluation.scores import likelihood_scores
+from lab_rbm.workbench.inputs import DIGITS
+from lab_rica.workbench.inputs import MNIST
 
 FIRST_RELEASE = "11d9a74"
 SETTINGS = list(itertools.product((20, 100), (0.01, 0.05, 0.2)))  # a batch size and a rate

@@ -13,11 +13,11 @@ from lab_common.arrays import Array
 from lab_common.reading.images import load_images
 from lab_common.running.settings import DataSettings
 from lab_rbm import api
-from lab_rbm.inputs import DIGITS
-from lab_rica.inputs import MNIST
-from lab_rica.model import random_filters
+from lab_rbm.workbench.inputs import DIGITS
 from lab_rica.patches import random_patches
 from lab_rica.run_soft_ica import whiten
+from lab_rica.workbench.inputs import MNIST
+from lab_rica.workbench.model import random_filters
 
 SAME_COST = 1.0001  # The goal is this multiple of the worst final cost, so that all reach it.
 RICA: dict[str, Callable[..., int]] = {

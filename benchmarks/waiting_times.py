@@ -19,8 +19,8 @@ from lab_common.comparison import markdown_table
 from lab_common.reading.images import load_images
 from lab_common.running.settings import DataSettings
 from lab_rbm import api
-from lab_rbm.inputs import DIGITS
-from lab_rica.inputs import MNIST
+from lab_rbm.workbench.inputs import DIGITS
+from lab_rica.workbench.inputs import MNIST
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMANDS = [

@@ -14,12 +14,12 @@ from lab_common.errors import InputError, naming_keywords
 from lab_common.reading.pixel_format import PixelFormat, transpose_each
 from lab_common.running.blocks import all_cores, map_blocks, row_blocks
 from lab_rbm import rbm as lab
-from lab_rbm.evaluation.generate import CHAIN_STEPS, run_chains
-from lab_rbm.evaluation.likelihood import binarise_for_scoring, log_p_star
-from lab_rbm.evaluation.scores import estimate_log_z
 from lab_rbm.model import RBM, p_hidden
-from lab_rbm.recipes.method import Method, choose_method
-from lab_rbm.trained import Model
+from lab_rbm.workbench.evaluation.generate import CHAIN_STEPS, run_chains
+from lab_rbm.workbench.evaluation.likelihood import binarise_for_scoring, log_p_star
+from lab_rbm.workbench.evaluation.scores import estimate_log_z
+from lab_rbm.workbench.recipes.method import Method, choose_method
+from lab_rbm.workbench.trained import Model
 
 Seed = int | np.random.Generator | None
 

@@ -20,8 +20,8 @@ if not __package__:
 from lab_common.arrays import Array
 from lab_common.checking import Mistake, Theirs, as_shape, check_file, difference
 from lab_common.running.console import script
-from lab_rbm.evaluation.likelihood import hidden_states
 from lab_rbm.model import RBM, p_hidden, p_visible
+from lab_rbm.workbench.evaluation.likelihood import hidden_states
 
 # A model whose chains move slowly, so that every mistake below shifts some mean by 0.14 or more.
 MODEL = RBM(

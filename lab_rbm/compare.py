@@ -23,10 +23,10 @@ from lab_common.running.run_folder import new_run
 from lab_common.running.settings import DataSettings, read_flags
 from lab_rbm import api
 from lab_rbm.cd_k import gibbs_step
-from lab_rbm.evaluation.scores import likelihood_scores
-from lab_rbm.inputs import DIGITS
 from lab_rbm.model import RBM, p_hidden
 from lab_rbm.units import sample_independently
+from lab_rbm.workbench.evaluation.scores import likelihood_scores
+from lab_rbm.workbench.inputs import DIGITS
 
 AIS_STEPS = 5000
 EXPERIMENTS: list[tuple[str, str, dict[str, Any]]] = [

@@ -14,13 +14,13 @@ from lab_common.reading.pixel_format import PixelFormat
 from lab_common.reading.scaling import Scaling
 from lab_common.running.blocks import all_cores, map_blocks, row_blocks
 from lab_rbm import api
-from lab_rbm.evaluation.generate import reconstruct, run_chains
-from lab_rbm.evaluation.likelihood import SCORING_SEED, log_p_star
-from lab_rbm.evaluation.scores import estimate_log_z
 from lab_rbm.model import p_hidden
-from lab_rbm.recipes.batches import Trainer
-from lab_rbm.recipes.method import choose_method
-from lab_rbm.trained import Model
+from lab_rbm.workbench.evaluation.generate import reconstruct, run_chains
+from lab_rbm.workbench.evaluation.likelihood import SCORING_SEED, log_p_star
+from lab_rbm.workbench.evaluation.scores import estimate_log_z
+from lab_rbm.workbench.recipes.batches import Trainer
+from lab_rbm.workbench.recipes.method import choose_method
+from lab_rbm.workbench.trained import Model
 
 STREAM_ROWS = 10_000  # partial_fit chooses its settings as if for at least this many rows.
 

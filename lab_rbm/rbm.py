@@ -20,15 +20,15 @@ from lab_common.running.console import script
 from lab_common.running.run_folder import new_run
 from lab_common.running.settings import ABOVE_ZERO, HeldOutSettings, edits, read_flags, setting
 from lab_rbm.cd_k import cd_k
-from lab_rbm.inputs import load_inputs
 from lab_rbm.model import RBM, initial_rbm, inverted, p_hidden
-from lab_rbm.output import report
-from lab_rbm.recipes.batches import train_in_batches
-from lab_rbm.recipes.exact import maximise_likelihood
-from lab_rbm.recipes.method import HANDOUT, Method, choose_method
-from lab_rbm.recipes.tuned import train_tuned
-from lab_rbm.trained import History, Model, Watch
 from lab_rbm.updates import update
+from lab_rbm.workbench.inputs import load_inputs
+from lab_rbm.workbench.output import report
+from lab_rbm.workbench.recipes.batches import train_in_batches
+from lab_rbm.workbench.recipes.exact import maximise_likelihood
+from lab_rbm.workbench.recipes.method import HANDOUT, Method, choose_method
+from lab_rbm.workbench.recipes.tuned import train_tuned
+from lab_rbm.workbench.trained import History, Model, Watch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,7 +124,7 @@ def main(argv: Sequence[str] | None = None) -> tuple[Model, list[float]]:
         if settings.export_features:
             write_features(run.folder, p_hidden(model, data), targets)
 
-        from lab_rbm.output import plots  # Only now: matplotlib is slow to import.
+        from lab_rbm.workbench.output import plots  # Only now: matplotlib is slow to import.
 
         assert shape is not None
         examples, classes = plots.one_of_each_class(data, targets, shape, rng)

@@ -10,8 +10,8 @@ from lab_common.model_file import read_model, write_model
 from lab_common.reading.layout import size_text
 from lab_common.reading.pixel_format import PixelFormat
 from lab_rbm.model import RBM
-from lab_rbm.recipes.method import Method
-from lab_rbm.trained import Model
+from lab_rbm.workbench.recipes.method import Method
+from lab_rbm.workbench.trained import Model
 
 
 def save_model(path: str | Path, model: Any) -> None:

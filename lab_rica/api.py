@@ -11,11 +11,11 @@ from lab_common.errors import naming_keywords
 from lab_common.reading.pixel_format import PixelFormat
 from lab_common.reading.scaling import Scaling
 from lab_common.running.blocks import all_cores
-from lab_rica.model import RICA, random_filters
 from lab_rica.run_soft_ica import Settings, train
 from lab_rica.soft_ica_cost import soft_ica_cost
-from lab_rica.variants.costs import ica_variant
-from lab_rica.variants.ica import principal_whitener, rough_unmixing
+from lab_rica.workbench.model import RICA, random_filters
+from lab_rica.workbench.variants.costs import ica_variant
+from lab_rica.workbench.variants.ica import principal_whitener, rough_unmixing
 
 
 @naming_keywords(**{"lambda": "lam"})

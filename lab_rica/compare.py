@@ -22,15 +22,15 @@ from lab_common.running.console import say, script
 from lab_common.running.run_folder import Run, new_run
 from lab_common.running.settings import DataSettings, read_flags
 from lab_rica import api
-from lab_rica.inputs import MNIST
-from lab_rica.model import RICA, Whitener, random_filters
-from lab_rica.output.measures import amari_index, measure
-from lab_rica.output.plots import plot_banks, plot_separation
 from lab_rica.patches import random_patches
 from lab_rica.run_soft_ica import Settings, train, whiten
 from lab_rica.scatter import scatter_matrix
 from lab_rica.soft_ica_cost import reconstruction_term, soft_ica_cost, sparsity_term
-from lab_rica.variants.costs import choose_variant
+from lab_rica.workbench.inputs import MNIST
+from lab_rica.workbench.model import RICA, Whitener, random_filters
+from lab_rica.workbench.output.measures import amari_index, measure
+from lab_rica.workbench.output.plots import plot_banks, plot_separation
+from lab_rica.workbench.variants.costs import choose_variant
 
 LAB = Settings()
 PIXELS = LAB.patch_width**2

@@ -21,14 +21,14 @@ from lab_common.running.console import script
 from lab_common.running.run_folder import new_run
 from lab_common.running.settings import ABOVE_ZERO, DataSettings, edits, read_flags, setting
 from lab_rica.check_gradient import check_gradient
-from lab_rica.classify.convolution import image_features
-from lab_rica.inputs import HANDOUT, load_inputs
-from lab_rica.model import RICA, Whitener, random_filters
-from lab_rica.output import report
 from lab_rica.patches import a_few, pixel_range, random_patches, unit_length
 from lab_rica.scatter import scatter_remembered
 from lab_rica.soft_ica_cost import soft_ica_cost
-from lab_rica.variants.costs import SoftICACost, choose_variant, ica_variant
+from lab_rica.workbench.classify.convolution import image_features
+from lab_rica.workbench.inputs import HANDOUT, load_inputs
+from lab_rica.workbench.model import RICA, Whitener, random_filters
+from lab_rica.workbench.output import report
+from lab_rica.workbench.variants.costs import SoftICACost, choose_variant, ica_variant
 from lab_rica.zca2 import zca2
 
 
@@ -116,7 +116,7 @@ def main(argv: Sequence[str] | None = None) -> tuple[RICA, list[float]]:
         if s.export_features:
             write_features(run.folder, image_features(model, images), images.labels)
 
-        from lab_rica.output import plots  # Only now: matplotlib is slow to import.
+        from lab_rica.workbench.output import plots  # Only now: matplotlib is slow to import.
 
         examples = plots.example_patches(patches)
         run.save_figures(

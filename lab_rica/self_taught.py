@@ -23,15 +23,15 @@ from lab_common.running.console import progress, say, say_settings, script
 from lab_common.running.run_folder import new_run
 from lab_common.running.settings import ABOVE_ZERO, HeldOutSettings, read_flags, setting
 from lab_rica import run_soft_ica as lab
-from lab_rica.classify.convolution import pooled_features
-from lab_rica.classify.softmax import fit_softmax
-from lab_rica.inputs import MNIST
-from lab_rica.model import RICA, random_filters
-from lab_rica.output import plots
 from lab_rica.patches import random_patches
 from lab_rica.soft_ica_cost import soft_ica_cost
 from lab_rica.storage import save_model
-from lab_rica.variants.costs import choose_variant
+from lab_rica.workbench.classify.convolution import pooled_features
+from lab_rica.workbench.classify.softmax import fit_softmax
+from lab_rica.workbench.inputs import MNIST
+from lab_rica.workbench.model import RICA, random_filters
+from lab_rica.workbench.output import plots
+from lab_rica.workbench.variants.costs import choose_variant
 from lab_rica.zca2 import zca2
 
 PATCHES = 20_000

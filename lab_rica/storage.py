@@ -10,8 +10,8 @@ from lab_common.errors import InputError
 from lab_common.model_file import read_model, write_model
 from lab_common.reading.layout import size_text
 from lab_common.reading.pixel_format import PixelFormat
-from lab_rica.model import RICA, Whitener
 from lab_rica.patches import PATCH_NORM_EPSILON
+from lab_rica.workbench.model import RICA, Whitener
 
 STORED_SETTINGS: dict[str, type] = {"lambda": float, "epsilon": float, "zca_epsilon": float}
 STORED_SETTINGS |= {"remove_dc": bool, "handout_cost": bool, "pooling": int, "penalty": str}

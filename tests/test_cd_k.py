@@ -5,10 +5,10 @@ from textbook import expected_statistics, joint, random_rbm, states, transition
 
 from lab_rbm import api
 from lab_rbm.cd_k import cd_k
-from lab_rbm.evaluation.generate import reconstruct, run_chains
 from lab_rbm.model import RBM
-from lab_rbm.output.plots import one_of_each_class
 from lab_rbm.units import sample, sample_independently, sigmoid, softplus
+from lab_rbm.workbench.evaluation.generate import reconstruct, run_chains
+from lab_rbm.workbench.output.plots import one_of_each_class
 
 N = 200_000
 IMAGE = 22  # One of the 32 states of five pixels.

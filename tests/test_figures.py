@@ -6,9 +6,9 @@ from textbook import random_rbm
 
 from lab_common.figures import plot_sheet, tile, write_png
 from lab_rbm import rbm
-from lab_rbm.output import plots
-from lab_rica.model import RICA, Whitener
-from lab_rica.output.plots import plot_bases
+from lab_rbm.workbench.output import plots
+from lab_rica.workbench.model import RICA, Whitener
+from lab_rica.workbench.output.plots import plot_bases
 
 AWKWARD = "caf\N{LATIN SMALL LETTER E WITH ACUTE} $x^{$ 1"
 

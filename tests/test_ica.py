@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 
 from lab_common.errors import InputError
 from lab_rica import api
-from lab_rica.output.measures import amari_index
+from lab_rica.workbench.output.measures import amari_index
 
 T = np.linspace(0, 40, 4000)
 SOURCES = {

@@ -6,20 +6,20 @@ from scipy.special import logsumexp
 from textbook import log_joint, random_rbm, states
 
 from lab_rbm import api
-from lab_rbm.evaluation.ais import (
+from lab_rbm.storage import load_model
+from lab_rbm.workbench.evaluation.ais import (
     ais_log_z,
     bootstrap,
     independent_units,
     reverse_ais_log_likelihood,
 )
-from lab_rbm.evaluation.likelihood import (
+from lab_rbm.workbench.evaluation.likelihood import (
     binarise_for_scoring,
     exact_log_z,
     independent_pixels,
     log_p_star,
 )
-from lab_rbm.evaluation.scores import likelihood_scores
-from lab_rbm.storage import load_model
+from lab_rbm.workbench.evaluation.scores import likelihood_scores
 
 
 @pytest.mark.parametrize("scale", [1, 1000])

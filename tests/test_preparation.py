@@ -55,7 +55,7 @@ def test_general_ica_survives_saving(columns, features, rng, tmp_path):
 def test_vectors_get_figures_of_a_readable_size(call, rng, tmp_path):
     np.savetxt(tmp_path / "bits.data", rng.random((50, 181)) < 0.3, "%d", ",")
     model = storage.load_model(call(rbm, "--data", "../bits.data", "--out", "a").folder / "a")
-    from lab_rbm.output.plots import plot_weights
+    from lab_rbm.workbench.output.plots import plot_weights
 
     axes = plot_weights(model, model.pixel_format.shape).axes[0]
     assert (axes.images[0].get_array().shape, axes.get_aspect()) == ((10, 181), "auto")

@@ -7,12 +7,12 @@ from scipy.special import logsumexp
 from textbook import log_joint, random_rbm, states
 
 from lab_rbm import api, rbm, storage
-from lab_rbm.evaluation import scores
-from lab_rbm.evaluation.likelihood import independent_pixels
 from lab_rbm.model import RBM, inverted, pixel_log_odds
-from lab_rbm.output import report
-from lab_rbm.recipes import tuned
-from lab_rbm.recipes.exact import exact_cost, uncentred
+from lab_rbm.workbench.evaluation import scores
+from lab_rbm.workbench.evaluation.likelihood import independent_pixels
+from lab_rbm.workbench.output import report
+from lab_rbm.workbench.recipes import tuned
+from lab_rbm.workbench.recipes.exact import exact_cost, uncentred
 from lab_rica.check_gradient import TOLERANCE, check_gradient
 
 

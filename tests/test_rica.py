@@ -13,12 +13,12 @@ from lab_common.errors import InputError
 from lab_common.lbfgs import lbfgs
 from lab_rica import api
 from lab_rica.check_gradient import TOLERANCE, check_gradient
-from lab_rica.model import RICA, random_filters
-from lab_rica.output.measures import measure
 from lab_rica.patches import a_few, random_patches, without_dc
 from lab_rica.run_soft_ica import train, whiten
 from lab_rica.soft_ica_cost import soft_ica_cost
-from lab_rica.variants.costs import choose_variant
+from lab_rica.workbench.model import RICA, random_filters
+from lab_rica.workbench.output.measures import measure
+from lab_rica.workbench.variants.costs import choose_variant
 from lab_rica.zca2 import zca2
 
 

@@ -6,10 +6,10 @@ from sklearn.linear_model import LogisticRegression
 
 from lab_rica import self_taught
 from lab_rica.check_gradient import TOLERANCE, check_gradient
-from lab_rica.classify.convolution import pooled_features
-from lab_rica.classify.softmax import fit_softmax, softmax_cost
-from lab_rica.model import RICA, random_filters
 from lab_rica.run_soft_ica import whiten
+from lab_rica.workbench.classify.convolution import pooled_features
+from lab_rica.workbench.classify.softmax import fit_softmax, softmax_cost
+from lab_rica.workbench.model import RICA, random_filters
 
 
 def test_softmax_gradient(rng):

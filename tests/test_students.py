@@ -14,9 +14,10 @@ from jupyter_client.manager import start_new_kernel
 
 from lab_common.running.settings import edits
 from lab_rbm import rbm
-from lab_rbm.output.report import TrainingLog
-from lab_rbm.recipes import method
-from lab_rica import inputs, run_soft_ica
+from lab_rbm.workbench.output.report import TrainingLog
+from lab_rbm.workbench.recipes import method
+from lab_rica import run_soft_ica
+from lab_rica.workbench import inputs
 
 FRONT_ENDS = {"api", "estimator", "compare", "self_taught", "check"}
 OWN_COST = """

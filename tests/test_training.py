@@ -6,10 +6,10 @@ from threadpoolctl import threadpool_limits
 from lab_common.errors import InputError
 from lab_rbm import api
 from lab_rbm import rbm as lab
-from lab_rbm.evaluation.scores import got_worse, stuck_units
 from lab_rbm.model import RBM, p_hidden
-from lab_rbm.recipes.method import Method, choose_method
-from lab_rbm.recipes.refinements import Rule
+from lab_rbm.workbench.evaluation.scores import got_worse, stuck_units
+from lab_rbm.workbench.recipes.method import Method, choose_method
+from lab_rbm.workbench.recipes.refinements import Rule
 
 # The model never turns a unit on, so a batch of ones gives each visible bias a gradient of 1.
 DARK = RBM(np.zeros((4, 2), np.float32), *(np.full(n, -50, np.float32) for n in (4, 2)))

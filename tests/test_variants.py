@@ -11,8 +11,8 @@ from lab_rica import run_soft_ica
 from lab_rica.check_gradient import TOLERANCE, check_gradient
 from lab_rica.patches import without_dc
 from lab_rica.soft_ica_cost import smooth_l1, soft_ica_cost
-from lab_rica.variants.costs import choose_variant, coherence
-from lab_rica.variants.penalties import log_cosh, pooled, torus_pools
+from lab_rica.workbench.variants.costs import choose_variant, coherence
+from lab_rica.workbench.variants.penalties import log_cosh, pooled, torus_pools
 
 
 @pytest.mark.parametrize("remove_dc", [False, True])

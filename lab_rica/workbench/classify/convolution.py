@@ -9,7 +9,7 @@ from lab_common.arrays import Array
 from lab_common.model_file import check_feature_count
 from lab_common.reading.images import Images
 from lab_common.running.blocks import all_cores, map_blocks, row_blocks
-from lab_rica.model import RICA
+from lab_rica.workbench.model import RICA
 
 BLOCK_PATCHES = 3000  # Their responses stay in a core's cache.
 REGIONS = 4

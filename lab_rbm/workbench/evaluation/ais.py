@@ -16,9 +16,9 @@ import numpy as np
 
 from lab_common.arrays import Array
 from lab_common.running.blocks import all_cores, map_blocks, row_blocks, split, with_streams
-from lab_rbm.evaluation.likelihood import QUICK_EXACT_UNITS, exact_log_z, log_p_star
 from lab_rbm.model import RBM, p_hidden, pixel_log_odds
 from lab_rbm.units import sample_independently, sigmoid, softplus
+from lab_rbm.workbench.evaluation.likelihood import QUICK_EXACT_UNITS, exact_log_z, log_p_star
 
 LEGS = 100  # Threads meet this many times on the way, for progress reports and Ctrl-C.
 OnLeg = Callable[[], object] | None

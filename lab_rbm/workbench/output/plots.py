@@ -11,8 +11,8 @@ from PIL import Image
 from lab_common.arrays import Array
 from lab_common.figures import SIGNED, new_figure, plot_curve, plot_rows, plot_sheet
 from lab_common.reading.layout import Shape
-from lab_rbm.evaluation.generate import CHAIN_STEPS, reconstruct, run_chains
 from lab_rbm.model import RBM
+from lab_rbm.workbench.evaluation.generate import CHAIN_STEPS, reconstruct, run_chains
 
 MAX_EXAMPLES = 200
 COMPLETION_STEPS = 200

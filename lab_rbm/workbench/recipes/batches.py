@@ -13,9 +13,9 @@ from lab_common.arrays import Array
 from lab_common.running.blocks import map_blocks, split, with_streams
 from lab_rbm.cd_k import gibbs_step, total_error
 from lab_rbm.model import RBM, p_hidden, p_visible
-from lab_rbm.recipes.method import Method
-from lab_rbm.recipes.refinements import Rule
 from lab_rbm.units import sample
+from lab_rbm.workbench.recipes.method import Method
+from lab_rbm.workbench.recipes.refinements import Rule
 
 
 def train_in_batches(

@@ -10,7 +10,7 @@ from lab_common.arrays import Array
 from lab_common.errors import InputError
 from lab_rica import soft_ica_cost as handout
 from lab_rica.scatter import scatter_matrix
-from lab_rica.variants.penalties import (
+from lab_rica.workbench.variants.penalties import (
     Penalty,
     log_cosh,
     pooled,

@@ -5,7 +5,7 @@ import numpy as np
 from lab_common.arrays import Array, column_means
 from lab_common.running.blocks import map_blocks, row_blocks
 from lab_rbm.model import RBM
-from lab_rbm.recipes.method import Method
+from lab_rbm.workbench.recipes.method import Method
 
 REFRESH = 8  # What changes slowly is worked out only once in this many updates.
 RMSPROP_MEMORY = 0.95

@@ -15,8 +15,8 @@ from lab_common.figures import (
     plot_sheet,
 )
 from lab_common.reading.layout import Shape
-from lab_rica.model import RICA, Whitener
 from lab_rica.patches import unit_length
+from lab_rica.workbench.model import RICA, Whitener
 
 EXAMPLES = 12
 

@@ -10,10 +10,10 @@ from lab_common.reading.images import Images
 from lab_common.running.console import progress, say, say_settings
 from lab_common.running.run_folder import Run
 from lab_rica.check_gradient import TOLERANCE
-from lab_rica.model import RICA
-from lab_rica.output.measures import TWIN_COSINE, energy_correlations, measure
 from lab_rica.storage import save_model
-from lab_rica.variants.costs import Variant
+from lab_rica.workbench.model import RICA
+from lab_rica.workbench.output.measures import TWIN_COSINE, energy_correlations, measure
+from lab_rica.workbench.variants.costs import Variant
 
 
 class TrainingLog:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from lab_common.arrays import Array, column_means
-from lab_rbm.evaluation.monitor import Monitor
 from lab_rbm.model import RBM, initial_rbm
-from lab_rbm.recipes.batches import train_in_batches
-from lab_rbm.recipes.exact import maximise_likelihood
-from lab_rbm.recipes.method import MAX_EXACT_TRAINING_UNITS, Method
-from lab_rbm.trained import History, Model, Watch
+from lab_rbm.workbench.evaluation.monitor import Monitor
+from lab_rbm.workbench.recipes.batches import train_in_batches
+from lab_rbm.workbench.recipes.exact import maximise_likelihood
+from lab_rbm.workbench.recipes.method import MAX_EXACT_TRAINING_UNITS, Method
+from lab_rbm.workbench.trained import History, Model, Watch
 
 SPLIT_SEED = 2012  # Fixed, so that a run that is continued holds out the same rows.
 FINISHING_ITERATIONS = 10

@@ -1,6 +1,7 @@
 """Everything that a run reads, checked before any work starts."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +10,10 @@ from lab_common.arrays import Array
 from lab_common.errors import InputError
 from lab_common.reading.images import Images, bundled, load_images
 from lab_common.running.settings import DataSettings, flag
-from lab_rica.model import Whitener
 from lab_rica.storage import load_model
+from lab_rica.workbench.model import Whitener
 
-MNIST = bundled("mnist_train.mat", __file__)
+MNIST = bundled("mnist_train.mat", str(Path(__file__).parent))
 
 # The values at the top of run_soft_ica.py that give way to a model, as long as they are unedited.
 HANDOUT: dict[str, Any] = {"features": 50, "patch_width": 9, "remove_dc": False}

@@ -7,7 +7,9 @@ import numpy as np
 
 from lab_common.arrays import Array
 from lab_common.running.blocks import all_cores, map_blocks, row_blocks
-from lab_rbm.evaluation.ais import (
+from lab_rbm.model import RBM, p_hidden, pixel_log_odds
+from lab_rbm.units import softplus
+from lab_rbm.workbench.evaluation.ais import (
     OnLeg,
     ais_log_z,
     bootstrap,
@@ -15,7 +17,7 @@ from lab_rbm.evaluation.ais import (
     quick_log_z,
     reverse_ais_log_likelihood,
 )
-from lab_rbm.evaluation.likelihood import (
+from lab_rbm.workbench.evaluation.likelihood import (
     MAX_EXACT_UNITS,
     QUICK_EXACT_UNITS,
     SCORING_SEED,
@@ -24,8 +26,6 @@ from lab_rbm.evaluation.likelihood import (
     independent_pixels,
     log_p_star,
 )
-from lab_rbm.model import RBM, p_hidden, pixel_log_odds
-from lab_rbm.units import softplus
 
 REVERSE_IMAGES = 100
 AGREEMENT = 0.3  # nats between AIS and reverse AIS

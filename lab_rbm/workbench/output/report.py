@@ -5,13 +5,19 @@ from contextlib import contextmanager
 
 from lab_common.running.console import progress, say, say_settings
 from lab_common.running.run_folder import Run
-from lab_rbm.evaluation.ais import LEGS
-from lab_rbm.evaluation.likelihood import MAX_EXACT_UNITS, QUICK_EXACT_UNITS
-from lab_rbm.evaluation.scores import ROUNDS, disagree, got_worse, likelihood_scores, stuck_units
-from lab_rbm.inputs import Inputs
-from lab_rbm.recipes.method import Method
 from lab_rbm.storage import save_model
-from lab_rbm.trained import Model
+from lab_rbm.workbench.evaluation.ais import LEGS
+from lab_rbm.workbench.evaluation.likelihood import MAX_EXACT_UNITS, QUICK_EXACT_UNITS
+from lab_rbm.workbench.evaluation.scores import (
+    ROUNDS,
+    disagree,
+    got_worse,
+    likelihood_scores,
+    stuck_units,
+)
+from lab_rbm.workbench.inputs import Inputs
+from lab_rbm.workbench.recipes.method import Method
+from lab_rbm.workbench.trained import Model
 
 TRIAL = (
     "  decays of {weight_decay:.2g} (L2) and {l1_decay:.2g} (L1): {held_out:.2f} on held-out rows"

@@ -6,7 +6,7 @@ from lab_common.arrays import Array
 from lab_common.running.blocks import row_blocks
 from lab_rica.patches import unit_length
 from lab_rica.scatter import scatter_matrix
-from lab_rica.variants.penalties import torus_pools
+from lab_rica.workbench.variants.penalties import torus_pools
 
 TWIN_COSINE = 0.9
 

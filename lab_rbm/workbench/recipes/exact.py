@@ -9,11 +9,11 @@ from scipy.special import softmax
 from lab_common.arrays import Array, column_means
 from lab_common.lbfgs import Fit, lbfgs
 from lab_common.running.blocks import map_blocks, row_blocks, sum_blocks
-from lab_rbm.evaluation.likelihood import hidden_states
 from lab_rbm.model import RBM
-from lab_rbm.recipes.batches import sampled_error
-from lab_rbm.recipes.method import Method
 from lab_rbm.units import sample_independently, sigmoid, softplus
+from lab_rbm.workbench.evaluation.likelihood import hidden_states
+from lab_rbm.workbench.recipes.batches import sampled_error
+from lab_rbm.workbench.recipes.method import Method
 
 
 def maximise_likelihood(

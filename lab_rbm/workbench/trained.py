@@ -6,9 +6,9 @@ from typing import Any
 from lab_common.arrays import Array
 from lab_common.errors import InputError
 from lab_common.reading.pixel_format import PixelFormat
-from lab_rbm.evaluation.monitor import Monitor
 from lab_rbm.model import RBM, inverted
-from lab_rbm.recipes.method import Method
+from lab_rbm.workbench.evaluation.monitor import Monitor
+from lab_rbm.workbench.recipes.method import Method
 
 LARGEST_PARAMETER = 1e30  # Beyond this, the next sum of weights could overflow float32.
 

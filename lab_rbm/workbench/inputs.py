@@ -1,5 +1,6 @@
 """Everything that a run reads, checked before any work starts."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from lab_common.arrays import Array
@@ -9,9 +10,9 @@ from lab_common.reading.layout import size_text
 from lab_common.reading.pixel_format import PixelFormat
 from lab_common.running.settings import HeldOutSettings
 from lab_rbm.storage import load_model
-from lab_rbm.trained import Model
+from lab_rbm.workbench.trained import Model
 
-DIGITS = bundled("digitRBM.mat", __file__)
+DIGITS = bundled("digitRBM.mat", str(Path(__file__).parent))
 
 
 class Inputs(NamedTuple):

@@ -6,7 +6,7 @@ from scipy.linalg import eigh
 from lab_common.arrays import Array
 from lab_common.errors import InputError
 from lab_common.running.blocks import row_blocks, sum_blocks
-from lab_rica.model import Whitener
+from lab_rica.workbench.model import Whitener
 
 CONSTANT = "every column is constant, so there is nothing to learn"
 

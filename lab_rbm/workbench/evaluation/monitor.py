@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from lab_common.arrays import Array
-from lab_rbm.evaluation.ais import quick_log_z
-from lab_rbm.evaluation.likelihood import (
+from lab_rbm.model import RBM, pixel_log_odds
+from lab_rbm.workbench.evaluation.ais import quick_log_z
+from lab_rbm.workbench.evaluation.likelihood import (
     QUICK_EXACT_UNITS,
     binarise_for_scoring,
     independent_pixels,
     log_p_star,
 )
-from lab_rbm.model import RBM, pixel_log_odds
-from lab_rbm.recipes.method import Method
+from lab_rbm.workbench.recipes.method import Method
 
 CHECKPOINTS = 8
 SHARE = 0.07  # of the work of training

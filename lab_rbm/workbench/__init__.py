@@ -1,0 +1,1 @@
+"""Everything beyond the handout, built on the lab. docs/design.md says what lives where."""
