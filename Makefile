@@ -12,7 +12,7 @@ test: .venvs/test/ready
 	.venvs/test/$(BIN)/python -m ruff check .
 	.venvs/test/$(BIN)/python -m ruff format --check .
 	.venvs/test/$(BIN)/python -m mypy
-	.venvs/test/$(BIN)/python -m pytest -q
+	.venvs/test/$(BIN)/python -m pytest -q -n 2 --timeout 300
 
 bench: .venvs/bench/ready
 	.venvs/bench/$(BIN)/python -m benchmarks $(if $(LONG),--long)

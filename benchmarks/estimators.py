@@ -17,11 +17,11 @@ from sklearn.neural_network import BernoulliRBM
 from benchmarks.racing import Row, race, timed
 from lab_common.arrays import Array
 from lab_common.reading.images import load_images
-from lab_common.running.settings import DataSettings
+from lab_common.settings import DataSettings
 from lab_rbm.estimator import BinaryRBM
 from lab_rica.estimator import ReconstructionICA
 from lab_rica.workbench.inputs import MNIST
-from lab_rica.workbench.output.measures import amari_index
+from lab_rica.workbench.measures import amari_index
 
 
 def ica() -> Iterator[Row]:

@@ -20,7 +20,7 @@ from benchmarks import rbm_peers
 from benchmarks.racing import CORES, Row, row, timed, turn
 from lab_common.arrays import Array
 from lab_common.reading.images import load_images
-from lab_common.running.settings import DataSettings
+from lab_common.settings import DataSettings
 from lab_rbm import api
 from lab_rbm.model import RBM
 from lab_rbm.workbench.evaluation.ais import quick_log_z
@@ -63,7 +63,7 @@ def peers() -> Iterator[Row]:
                 job = partial(api.fit, recipe="tuned", nhidden=nhidden, maxepoch=epochs)
                 with turn(CORES):
                     took, model = timed(partial(job, train[:images]))
-                if (reached := score(model)) >= goal:
+                if (reached := score(model.rbm)) >= goal:
                     break
             print(f"  {name} at {best} reaches {goal:.1f}; ours {reached:.1f} in {images} images")
             times = {("ours", CORES): [took], (name, threads): [seconds]}
@@ -119,7 +119,7 @@ def _train_and_score(
 ) -> tuple[float, float]:
     with turn(CORES):
         seconds, model = timed(lambda: api.fit(train, recipe="tuned", nhidden=nhidden, **given))
-        scores = likelihood_scores(model, train, test, 20_000, seed=0)
+        scores = likelihood_scores(model.rbm, train, test, 20_000, seed=0)
     score, gap = scores["test_log_likelihood"], scores.get("reverse_ais", {}).get("gap", 0)
     print(f"  {nhidden} units, {given}: {score:.2f}, gap {gap:.2f}, in {seconds:.0f} s", flush=True)
     return seconds, score

@@ -11,21 +11,25 @@ import torch
 from scipy.optimize import minimize
 
 from lab_common.arrays import Array
-from lab_rica.run_soft_ica import Settings, train
-from lab_rica.soft_ica_cost import soft_ica_cost
+from lab_common.blocks import all_cores
+from lab_rica import run_soft_ica as lab
+from lab_rica.workbench.fitting.costs import Variant, build_cost
+from lab_rica.workbench.fitting.optimising import minimise
 
-LAM, EPSILON = Settings.lambda_, Settings.epsilon
+LAM, EPSILON = lab.lam, lab.epsilon
 
 Note = Callable[[float], None]
 
 
 def ours(X: Array, start: Array, maxiter: int, note: Note) -> int:
-    def noted(W: Array, X: Array, lam: float, epsilon: float) -> tuple[float, Array]:
-        cost, grad = soft_ica_cost(W, X, lam, epsilon)
-        note(cost)
-        return cost, grad
+    def noted(W: Array) -> tuple[float, Array]:
+        value, grad = cost(W)
+        note(value)
+        return value, grad
 
-    return len(train(noted, start, X, LAM, EPSILON, maxiter).costs) - 1
+    with all_cores():
+        cost = build_cost(X, start, LAM, EPSILON, Variant())
+        return minimise(noted, start, maxiter).iterations
 
 
 def torch_autograd(X: Array, start: Array, maxiter: int, note: Note) -> int:

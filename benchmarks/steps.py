@@ -11,13 +11,13 @@ from benchmarks import rbm_peers, rica_peers
 from benchmarks.racing import Contestant, Row, contestants, race, row, turn
 from lab_common.arrays import Array
 from lab_common.reading.images import load_images
-from lab_common.running.settings import DataSettings
+from lab_common.settings import DataSettings
 from lab_rbm import api
 from lab_rbm.workbench.inputs import DIGITS
-from lab_rica.patches import random_patches
-from lab_rica.run_soft_ica import whiten
 from lab_rica.workbench.inputs import MNIST
-from lab_rica.workbench.model import random_filters
+from lab_rica.workbench.models.method import Method
+from lab_rica.workbench.models.trained import random_filters
+from lab_rica.workbench.preparing import cut_patches, whiten
 
 SAME_COST = 1.0001  # The goal is this multiple of the worst final cost, so that all reach it.
 RICA: dict[str, Callable[..., int]] = {
@@ -67,8 +67,10 @@ def rica() -> Iterator[Row]:
 
 def _problem(n: int, width: int, features: int, seed: int) -> tuple[Array, Array]:
     rng = np.random.default_rng(seed)
-    raw = random_patches(load_images(DataSettings(), MNIST), n, width, rng)
-    return whiten(raw, 1e-4)[0], random_filters(features, width**2, rng)
+    method = Method(npatches=n, patch_width=width)
+    raw = cut_patches(load_images(DataSettings(), MNIST), method, rng)
+    W = random_filters(features, width**2, rng)
+    return whiten(raw, W, method)[0], W
 
 
 def _trace(contestant: Contestant, X: Array, W: Array, maxiter: int) -> tuple[Array, Array, int]:

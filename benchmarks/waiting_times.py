@@ -15,9 +15,9 @@ from scipy.io import savemat
 
 from benchmarks.racing import timed
 from lab_common.arrays import Array
-from lab_common.comparison import markdown_table
 from lab_common.reading.images import load_images
-from lab_common.running.settings import DataSettings
+from lab_common.running.comparison import markdown_table
+from lab_common.settings import DataSettings
 from lab_rbm import api
 from lab_rbm.workbench.inputs import DIGITS
 from lab_rica.workbench.inputs import MNIST
@@ -25,6 +25,7 @@ from lab_rica.workbench.inputs import MNIST
 ROOT = Path(__file__).resolve().parents[1]
 COMMANDS = [
     "lab_rbm/rbm.py",
+    "lab_rbm/rbm.py --seed 0",
     "lab_rbm/rbm.py --help",
     "lab_rbm/rbm.py --recipe exact",
     "lab_rbm/rbm.py --recipe exact --nhidden 7 --data small.npy",
@@ -32,6 +33,7 @@ COMMANDS = [
     "lab_rbm/rbm.py --nhidden 37 --data small.npy --validation-data small.npy",
     "lab_rbm/check.py cd_k.py",
     "lab_rica/run_soft_ica.py",
+    "lab_rica/run_soft_ica.py --seed 0",
     "lab_rica/run_soft_ica.py --features 324",
     "lab_rica/run_soft_ica.py --features 75 --patch-width 5 --data small.npy",
     "lab_rica/run_soft_ica.py --features 64 --pooling 3",

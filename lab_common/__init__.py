@@ -1,1 +1,1 @@
-"""What both labs use: reading data, running a script, figures and L-BFGS."""
+"""What the two workbenches share: reading data, running a script, threads and the hand-in."""

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lab_common.blocks import all_cores, map_blocks, row_blocks
 from lab_common.errors import InputError
-from lab_common.running.blocks import all_cores, map_blocks, row_blocks
 
 Array = NDArray[Any]
 
@@ -31,18 +31,14 @@ def as_samples(values: ArrayLike, columns: int | None = None, finite: bool = Tru
 
 def value_range(x: Array) -> tuple[float, float]:
     """The least and the greatest value, from one trip through memory on all cores."""
-    blocks = row_blocks(len(x), max(1, 200_000 // x[0].size))
+    blocks = row_blocks(len(x), x[0].size)
     with all_cores(len(blocks) > 8):
         ends = np.array(map_blocks(lambda rows: (x[rows].min(), x[rows].max()), blocks), float)
     return float(ends.min()), float(ends.max())
 
 
-def column_sums(x: Array) -> Array:
-    """x.sum(axis=0) as a matrix product, which is faster, above all for a few columns."""
-    return np.ones(len(x), x.dtype) @ x
-
-
 def column_means(x: Array) -> Array:
-    """x.mean(axis=0) in float64, from float32 sums that are short enough to be accurate."""
-    sums = [column_sums(x[first : first + 500]) for first in range(0, len(x), 500)]
+    """x.mean(axis=0) in float64, from float32 products that are short enough to be accurate."""
+    parts = (x[first : first + 500] for first in range(0, len(x), 500))
+    sums = [np.ones(len(part), x.dtype) @ part for part in parts]
     return np.asarray(np.sum(sums, axis=0, dtype=np.float64) / len(x))

@@ -19,4 +19,4 @@ def naming_keywords(**renamed: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(re.sub(r"(?:--|^)([a-z][a-z-]*)", keyword, str(error))) from None
+        raise InputError(re.sub(r"(?:--|^)([a-z][a-z0-9-]*)", keyword, str(error))) from None

@@ -5,58 +5,112 @@ Usage: python -m lab_common.hand_in labs.zip
 
 import argparse
 import re
-from collections.abc import Iterator
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
 from modulefinder import ModuleFinder
 from pathlib import Path
+from typing import NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from lab_common.errors import InputError
+from lab_common.reading.images import bundled
 from lab_common.running.console import say, script
 from lab_common.running.run_folder import whole_file
 
 ROOT = Path(__file__).resolve().parents[1]
-EXTRAS = ROOT / "lab_common" if (ROOT / "lab_common" / "data").is_dir() else ROOT  # If installed.
-LABS = {
-    "lab1": ("lab_rbm/rbm.py", "digitRBM.mat", "rbm.md"),
-    "lab2": ("lab_rica/run_soft_ica.py", "mnist_train.mat", "rica.md"),
-}
+DOCS = (
+    ROOT / "lab_data" / "docs" if (ROOT / "lab_data").is_dir() else ROOT / "docs"
+)  # as in a wheel
+WORKBENCH_HEADING = "\n## With the workbench\n"  # The rest of a lab's page needs the whole project.
 
 
-def lab_files(main_script: str, data: str, page: str) -> Iterator[tuple[str, bytes]]:
-    """The name and contents of each file in one lab's folder."""
-    yield Path(main_script).name, (ROOT / main_script).read_bytes()
-    imports = ModuleFinder([str(ROOT)])
-    for each, *_ in LABS.values():  # One lab_common serves both labs, if one interpreter runs them.
-        imports.run_script(str(ROOT / each))
+class Lab(NamedTuple):
+    folder: str
+    script: str
+    length: str  # the script's variable that says how long it trains
+    data: str
+    page: str
+
+
+LABS = [
+    Lab("lab1", "lab_rbm/rbm.py", "maxepoch", "digitRBM.mat", "rbm.md"),
+    Lab("lab2", "lab_rica/run_soft_ica.py", "maxiter", "mnist_train.mat", "rica.md"),
+]
+
+
+def code_files(lab: Lab) -> Iterator[tuple[str, bytes]]:
+    """The script and all of the project's files that it imports, a student's own included."""
+    main = ROOT / lab.script
+    yield main.name, main.read_bytes()
+    left_out = ["numpy", "scipy", "matplotlib", f"{main.parent.name}.workbench"]
+    imports = ModuleFinder([str(main.parent), str(ROOT)], excludes=left_out)
+    try:
+        imports.run_script(str(main))
+    except SyntaxError as error:
+        raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
     for name, module in sorted(imports.modules.items()):
-        if name.startswith(("lab_common", Path(main_script).parent.name)):
-            path = Path(vars(module)["__file__"])
-            yield path.relative_to(ROOT).as_posix(), path.read_bytes()
-    for name in (data, "README.md"):
-        yield f"data/{name}", (EXTRAS / "data" / name).read_bytes()
+        file = vars(module)["__file__"]
+        if name == "__main__" or file is None:
+            continue
+        # `import helpers` looks beside the script, and `import lab_rbm.helpers` in the package.
+        beside = not name.startswith("lab_") and Path(file).is_relative_to(main.parent)
+        yield (
+            Path(file).relative_to(main.parent if beside else ROOT).as_posix(),
+            Path(file).read_bytes(),
+        )
 
-    text = (EXTRAS / "docs" / page).read_text("utf-8").replace(main_script, Path(main_script).name)
-    # The other scripts and pages stay behind: their commands go, and links become plain words.
-    text = re.sub(r"(?m)^python lab_.*\n", "", text)
-    yield "README.md", re.sub(r"\[([^]]+)\]\([\w./-]+\.md[^)]*\)", r"\1", text).encode()
-    for name in sorted(set(re.findall(r"figures/\w+\.png", text))):
-        yield name, (EXTRAS / "docs" / name).read_bytes()
+
+def other_files(lab: Lab) -> Iterator[tuple[str, bytes]]:
+    """The data with its credit, and the lab's page with its figures."""
+    yield f"data/{lab.data}", bundled(lab.data).read_bytes()
+    yield "data/README.md", _without_the_workbench(bundled("README.md")).encode()
+    page = _without_the_workbench(DOCS / lab.page).replace(lab.script, Path(lab.script).name)
+    yield "README.md", page.encode()
+    for name in sorted(set(re.findall(r"figures/\w+\.png", page))):
+        yield name, (DOCS / name).read_bytes()
+
+
+def _without_the_workbench(page: Path) -> str:
+    return page.read_text("utf-8").partition(WORKBENCH_HEADING)[0]
+
+
+def try_out(lab: Lab, folder: Path) -> None:
+    """Run two steps of the unzipped lab, in a process that is not told where the project is."""
+    name = Path(lab.script).stem
+    code = f"import {name} as lab; lab.{lab.length} = 2; lab.main()"
+    run = subprocess.run(
+        [sys.executable, "-E", "-c", code], cwd=folder, capture_output=True, check=False
+    )
+    if run.returncode:
+        lines = run.stderr.decode(errors="replace").strip().splitlines() or ["no message"]
+        raise InputError(f"{lab.folder} does not run from the zip: {lines[-1]}")
 
 
 @script()
-def main() -> None:
+def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("zip", type=Path, help="the file to write, which must be new")
-    target = parser.parse_args().zip
+    target = parser.parse_args(argv).zip
     if target.exists():
         raise InputError(f"{target} exists: remove it or choose another name")
     if not target.parent.is_dir():
         raise InputError(f"the folder {target.parent} does not exist")
-    with whole_file(target) as file, ZipFile(file, "w", ZIP_DEFLATED) as archive:
-        for lab, parts in LABS.items():
-            for name, contents in lab_files(*parts):
-                archive.writestr(f"{lab}/{name}", contents)
-    say(f"Wrote {target}. The grader runs lab1/rbm.py and lab2/run_soft_ica.py.")
+
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch, "labs.zip")
+        with ZipFile(draft, "w", ZIP_DEFLATED) as archive:
+            for lab in LABS:
+                for name, contents in (*code_files(lab), *other_files(lab)):
+                    archive.writestr(f"{lab.folder}/{name}", contents)
+        shutil.unpack_archive(draft, scratch)
+        for lab in LABS:
+            try_out(lab, Path(scratch, lab.folder))
+        with whole_file(target) as file:
+            file.write(draft.read_bytes())
+    say(f"Wrote {target}, and ran both labs from it: lab1/rbm.py and lab2/run_soft_ica.py.")
 
 
 if __name__ == "__main__":

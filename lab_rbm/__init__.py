@@ -1,4 +1,1 @@
-"""A binary restricted Boltzmann machine trained by contrastive divergence.
-
-The lab is rbm.py, cd_k.py, updates.py, model.py and units.py. Read them in that order.
-"""
+"""The RBM lab. Read rbm.py, then cd_k.py, model.py and units.py."""

@@ -3,23 +3,30 @@
 A model from load_model also takes images as its training file stored them.
 """
 
+import warnings
 from collections.abc import Callable
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lab_common.arrays import Array, as_samples, value_range
+from lab_common.blocks import all_cores, map_blocks, row_blocks
 from lab_common.errors import InputError, naming_keywords
 from lab_common.reading.pixel_format import PixelFormat, transpose_each
-from lab_common.running.blocks import all_cores, map_blocks, row_blocks
-from lab_rbm import rbm as lab
+from lab_common.running.training_log import Event, Step
+from lab_common.settings import RunSettings
 from lab_rbm.model import RBM, p_hidden
+from lab_rbm.workbench import training
+from lab_rbm.workbench.evaluation import harm
 from lab_rbm.workbench.evaluation.generate import CHAIN_STEPS, run_chains
 from lab_rbm.workbench.evaluation.likelihood import binarise_for_scoring, log_p_star
 from lab_rbm.workbench.evaluation.scores import estimate_log_z
-from lab_rbm.workbench.recipes.method import Method, choose_method
-from lab_rbm.workbench.trained import Model
+from lab_rbm.workbench.models.method import Method
+from lab_rbm.workbench.models.trained import Model, as_model
+from lab_rbm.workbench.recipes.choosing import choose_method
+from lab_rbm.workbench.recipes.history import Job
 
 Seed = int | np.random.Generator | None
 
@@ -27,72 +34,90 @@ Seed = int | np.random.Generator | None
 @naming_keywords()
 def fit(
     images: ArrayLike,
-    start: RBM | None = None,
+    start: Model | RBM | None = None,
     *,
     validation: ArrayLike | None = None,
     callback: Callable[[int, Model], object] | None = None,
     seed: int = 0,
     **given: Any,
 ) -> Model:
-    """Train a model, from `start` if given. The other keywords are the settings of rbm.py.
+    """Train a model, from `start` if given. The other keywords are the script's training flags.
 
     With `validation` rows, the model that is best on them is returned. `callback` gets the number
     of each epoch and the model after it, except in the tuned recipe's trials.
     """
-    if unknown := sorted(given.keys() - Method().settings()):
+    if unknown := sorted(given.keys() - {each.name for each in fields(Method)}):
         raise InputError(f"{unknown[0]} is no setting of fit; it may be a setting of the script")
-    lab.Settings(seed=seed, **{name: value for name, value in given.items() if value is not None})
-    data = _pixels(images, start)
-    held_out = None if validation is None else _pixels(as_samples(validation, data.shape[1]), start)
+    before = None if start is None else as_model(start)
+    data = _pixels(images, before)
+    held_out = None
+    if validation is not None:
+        held_out = _pixels(as_samples(validation, data.shape[1]), before)
 
-    def watch(model: Model) -> None:
-        model.pixel_format = _format(start)
-        if callback and model.total_errors and not model.learning.get("trials"):
-            callback(len(model.total_errors), model)
+    def report(event: Event[Model]) -> None:
+        if callback and isinstance(event, Step):
+            callback(event.number, event.state)
 
-    with all_cores(), np.errstate(over="ignore", invalid="ignore"):  # Training reports overflow.
-        method = choose_method(given, data, start)
-        model = lab.fit(data, method, np.random.default_rng(seed), start, held_out, watch)
-    model.pixel_format = _format(start)
+    with all_cores(), np.errstate(all="ignore"):  # Training reports overflow itself.
+        method, progress = choose_method(given, data, before)
+        job = Job(
+            data=data,
+            held_out=held_out,
+            method=method,
+            progress=progress,
+            rng=np.random.default_rng(RunSettings(seed=seed).seed),
+            pixel_format=before.pixel_format if before else PixelFormat(),
+            report=report,
+        )
+        model = training.fit(job, before.rbm if before else None, in_a_hurry=True)
+    if model.record.ended_worse:
+        warnings.warn(harm.WARNING.format("learning_rate"), stacklevel=3)
     return model
 
 
-def hidden_features(rbm: RBM, images: ArrayLike) -> Array:
+def hidden_features(rbm: Model | RBM, images: ArrayLike) -> Array:
     """P(h = 1 | v) for each image, (n, nhidden)."""
-    pixels = _pixels(images, rbm)
+    model = as_model(rbm)
+    pixels = _pixels(images, model)
+    blocks = row_blocks(len(pixels), max(model.M.shape), model.M.size)
     with all_cores():
-        blocks = row_blocks(len(pixels), 1000)
-        return np.concatenate(map_blocks(lambda rows: p_hidden(rbm, pixels[rows]), blocks))
+        return np.concatenate(map_blocks(lambda rows: p_hidden(model.rbm, pixels[rows]), blocks))
 
 
-def draw_samples(rbm: RBM, start: ArrayLike, steps: int = CHAIN_STEPS, seed: Seed = None) -> Array:
+def draw_samples(
+    rbm: Model | RBM, start: ArrayLike, steps: int = CHAIN_STEPS, seed: Seed = None
+) -> Array:
     """Pixel probabilities at the end of one Gibbs chain from each row of `start`."""
-    p_v = run_chains(rbm, _pixels(start, rbm), np.random.default_rng(seed), steps)
-    stored = _format(rbm)
+    model = as_model(rbm)
+    p_v = run_chains(model.rbm, _pixels(start, model), np.random.default_rng(seed), steps)
+    stored = model.pixel_format
     return transpose_each(p_v, stored.shape) if stored.transposed and stored.shape else p_v
 
 
-def log_likelihoods(rbm: RBM, images: ArrayLike, ais_steps: int = 10_000, seed: int = 0) -> Array:
+def log_likelihoods(
+    rbm: Model | RBM, images: ArrayLike, ais_steps: int = 10_000, seed: int = 0
+) -> Array:
     """log P(v) of each row, in nats: exact up to 20 hidden units, and beyond that by AIS."""
-    v = binarise_for_scoring(_pixels(images, rbm))
-    return log_p_star(rbm, v) - float(
-        estimate_log_z(rbm, v, ais_steps, np.random.default_rng(seed))["log_z"]
-    )
+    model = as_model(rbm)
+    v = binarise_for_scoring(_pixels(images, model))
+    log_z = estimate_log_z(model.rbm, v, ais_steps, np.random.default_rng(seed))["log_z"]
+    return log_p_star(model.rbm, v) - float(log_z)
 
 
-def log_likelihood(rbm: RBM, images: ArrayLike, ais_steps: int = 10_000, seed: int = 0) -> float:
+def log_likelihood(
+    rbm: Model | RBM, images: ArrayLike, ais_steps: int = 10_000, seed: int = 0
+) -> float:
     """The mean of log_likelihoods."""
     return float(log_likelihoods(rbm, images, ais_steps, seed).mean())
 
 
-def _pixels(images: ArrayLike, rbm: RBM | None) -> Array:
-    stored = _format(rbm)
-    pixels = stored.prepare(as_samples(images, len(rbm.M) if rbm else None), stored.shape)
+def _pixels(images: ArrayLike, model: Model | None) -> Array:
+    if model is None:
+        pixels = as_samples(images)
+    else:
+        stored = model.pixel_format
+        pixels = stored.prepare(as_samples(images, len(model.M)), stored.shape)
     low, high = value_range(pixels)
     if low < 0 or high > 1:
         raise InputError(f"binary units need values in [0, 1], not {low} to {high}: scale them")
     return np.ascontiguousarray(pixels, dtype=np.float32)
-
-
-def _format(rbm: RBM | None) -> PixelFormat:
-    return rbm.pixel_format if isinstance(rbm, Model) else PixelFormat()

@@ -18,7 +18,7 @@ if not __package__:
     sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
 
 from lab_common.arrays import Array
-from lab_common.checking import Mistake, Theirs, as_shape, check_file, difference
+from lab_common.running.checking import Mistake, Theirs, as_shape, check_file, difference
 from lab_common.running.console import script
 from lab_rbm.model import RBM, p_hidden, p_visible
 from lab_rbm.workbench.evaluation.likelihood import hidden_states

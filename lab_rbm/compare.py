@@ -1,4 +1,4 @@
-"""The experiments that the handout invites, each a change from the defaults of rbm.py.
+"""The experiments that the handout invites, each a change from the variables of rbm.py.
 
 Models learn from four fifths of the images, and their likelihood is measured on the rest.
 """
@@ -15,12 +15,12 @@ if not __package__:
     sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
 
 from lab_common.arrays import Array
-from lab_common.comparison import plot_table, tabulate
 from lab_common.errors import InputError
 from lab_common.reading.images import load_images
+from lab_common.running.comparison import plot_table, tabulate
 from lab_common.running.console import say, script
 from lab_common.running.run_folder import new_run
-from lab_common.running.settings import DataSettings, read_flags
+from lab_common.settings import DataSettings, read_flags
 from lab_rbm import api
 from lab_rbm.cd_k import gibbs_step
 from lab_rbm.model import RBM, p_hidden
@@ -55,7 +55,7 @@ COLUMNS = {
 
 @script()
 def main(argv: Sequence[str] | None = None) -> None:
-    settings = DataSettings(**read_flags(DataSettings, argv, __doc__))
+    settings = DataSettings(**read_flags([DataSettings], argv, __doc__))
     data = load_images(settings, DIGITS)
     rng = np.random.default_rng(settings.seed)
     shuffled = rng.permutation(data.rows())
@@ -66,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     with new_run("rbm-compare", settings) as run:
         say(f"Read {data.description}")
         models = {"start": api.fit(images, maxepoch=0), "end": api.fit(images, seed=settings.seed)}
-        ratios = {when: variance_ratio(model, images, rng) for when, model in models.items()}
+        ratios = {when: variance_ratio(model.rbm, images, rng) for when, model in models.items()}
         run.save_results(variance_ratio=ratios)
         rows = (
             {"group": group, "name": name, **run_experiment(given, images, held_out, settings.seed)}
@@ -88,7 +88,7 @@ def run_experiment(
     began = time.perf_counter()
     model = api.fit(images, seed=seed, **given)
     row = {"error": model.total_errors[-1] / len(images), "seconds": time.perf_counter() - began}
-    return row | likelihood_scores(model, images, held_out, AIS_STEPS, seed, reverse=False)
+    return row | likelihood_scores(model.rbm, images, held_out, AIS_STEPS, seed, reverse=False)
 
 
 def variance_ratio(rbm: RBM, images: Array, rng: np.random.Generator) -> float:
@@ -100,7 +100,7 @@ def variance_ratio(rbm: RBM, images: Array, rng: np.random.Generator) -> float:
     for v0 in sample_independently(images[:50], rng):
         p_h0 = np.tile(p_hidden(rbm, v0), (50, 1))
         h0 = sample_independently(p_h0, rng)
-        v1, p_h1 = gibbs_step(rbm, h0, rng)
+        _, v1, p_h1 = gibbs_step(rbm, h0, rng, sample_independently)
         for i, (first, last) in enumerate([(h0, sample_independently(p_h1, rng)), (p_h0, p_h1)]):
             delta_M = v0[:, None] * first[:, None] - v1[..., None] * last[:, None]
             variances[i] += delta_M.var(axis=0).sum()

@@ -1,5 +1,6 @@
 """The RBM as a scikit-learn estimator, in place of BernoulliRBM."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,24 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lab_common.arrays import Array, as_samples, column_means, value_range
-from lab_common.errors import naming_keywords
+from lab_common.blocks import all_cores, map_blocks, row_blocks
+from lab_common.errors import InputError, naming_keywords
 from lab_common.reading.pixel_format import PixelFormat
 from lab_common.reading.scaling import Scaling
-from lab_common.running.blocks import all_cores, map_blocks, row_blocks
 from lab_rbm import api
+from lab_rbm.cd_k import gibbs_step
 from lab_rbm.model import p_hidden
-from lab_rbm.workbench.evaluation.generate import reconstruct, run_chains
+from lab_rbm.units import sample_independently
+from lab_rbm.workbench.evaluation.generate import run_chains
 from lab_rbm.workbench.evaluation.likelihood import SCORING_SEED, log_p_star
 from lab_rbm.workbench.evaluation.scores import estimate_log_z
+from lab_rbm.workbench.models.trained import Model
+from lab_rbm.workbench.recipes import tuning
 from lab_rbm.workbench.recipes.batches import Trainer
-from lab_rbm.workbench.recipes.method import choose_method
-from lab_rbm.workbench.trained import Model
+from lab_rbm.workbench.recipes.choosing import choose_method
+from lab_rbm.workbench.recipes.history import Job
 
-STREAM_ROWS = 10_000  # partial_fit chooses its settings as if for at least this many rows.
+KEYWORDS = {"nhidden": "n_components", "maxepoch": "n_iter"}  # scikit-learn's names for ours
 
 
 class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -33,6 +38,8 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     """
 
     _trainer: Trainer | None
+    _stream_settings: dict[str, Any]
+    _seeded_by: Any
     _log_z: float | None
     _rows: int
     _mean: Array
@@ -63,25 +70,53 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def fit(self, X: ArrayLike, y: object = None) -> "BinaryRBM":
         return self._fit(X, self.n_iter)
 
+    @naming_keywords(**KEYWORDS)
     def partial_fit(self, X: ArrayLike, y: object = None) -> "BinaryRBM":
-        """One more pass, over these rows. The chains and RMSProp's state carry over between calls.
-
-        No end is known for the rate to fall towards, so it stays at a third of where it starts.
+        """One more pass, over these rows. The chains and RMSProp's state carry over between calls,
+        until a parameter is changed.
         """
+        if self.recipe == "exact":
+            raise InputError("the exact recipe needs all the rows at once: call fit")
         if not hasattr(self, "model_"):
             self._fit(X, 0)
+            self._rows = 0  # They are counted below.
         pixels = self._pixels(X)
-        self._rows += len(pixels)
-        self._mean += (column_means(pixels) - self._mean) * len(pixels) / self._rows
-        with all_cores():
-            if self._trainer is None:
-                start, rows = self.model_.rbm, max(self._rows, STREAM_ROWS)
-                method = choose_method(self._settings(1), pixels, start, rows)
-                rate = method.learning_rate / (3 if method.rmsprop else 1)
-                method = method._replace(learning_rate=rate, maxepoch=10**9)
-                self._trainer = Trainer(start, pixels, method, self.random_state_)
-            self._trainer.rule.mean_v[:] = self._trainer.method.centred * self._mean
-            return self._keep(Model(*self._trainer.epoch(pixels)[0]))
+        with all_cores(), np.errstate(all="ignore"):
+            if self.random_state != self._seeded_by:
+                self._seed()
+                self._trainer = None
+            if self._trainer is None or self._stream_settings != self._settings(1):
+                self._trainer = self._new_trainer(pixels)
+            self._rows += len(pixels)
+            self._mean += (column_means(pixels) - self._mean) * len(pixels) / self._rows
+            if self._trainer.method.centred:
+                self._trainer.rule.mean_v[:] = self._mean
+            rbm, total_error = self._trainer.epoch(pixels)
+        if not all(np.isfinite(parameter).all() for parameter in rbm):
+            self._trainer = None
+            raise InputError("training overflowed: lower --learning-rate")
+        if self.verbose:
+            print(f"[BinaryRBM] {len(pixels)} more rows: total error {total_error:.1f}")
+        return self._keep(Model(rbm, own_data=True))
+
+    def _new_trainer(self, pixels: Array) -> Trainer:
+        start = Model(self.model_.rbm)  # Without its method, so that the parameters alone decide.
+        rows = max(self._rows + len(pixels), tuning.STREAM_ROWS)
+        method, progress = choose_method(self._settings(1), pixels, start, rows=rows)
+        self._stream_settings = self._settings(1)
+        job = Job(
+            data=pixels,
+            method=method,
+            progress=progress,
+            rng=self.random_state_,
+            pixel_format=PixelFormat(),
+        )
+        return Trainer(start.rbm, job, endless=True)
+
+    def _seed(self) -> int:
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        self.random_state_, self._seeded_by = np.random.default_rng(seed), self.random_state
+        return seed
 
     def transform(self, X: ArrayLike) -> Array:
         """P(h = 1 | v) for each row."""
@@ -90,16 +125,19 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         features = np.empty((x.shape[0], self._n_features_out), np.float32)
 
         def fill(rows: slice) -> None:
-            features[rows] = p_hidden(self.model_, self._scaled(x[rows]))
+            features[rows] = p_hidden(self.model_.rbm, self._scaled(x[rows]))
 
-        with all_cores(len(features) > 400):
-            map_blocks(fill, row_blocks(len(features), 400))
+        blocks = row_blocks(len(features), max(self.model_.M.shape), self.model_.M.size)
+        with all_cores(len(blocks) > 1):
+            map_blocks(fill, blocks)
         return features
 
     def gibbs(self, v: ArrayLike) -> Array:
         """One Gibbs step from each row of v, or from v if it is one row."""
         pixels = self._pixels(np.atleast_2d(v) if np.ndim(v) == 1 else v)
-        *_, stepped = reconstruct(self.model_, pixels, self.random_state_)
+        rbm, rng = self.model_.rbm, self.random_state_
+        p_h = p_hidden(rbm, sample_independently(pixels, rng))
+        _, stepped, _ = gibbs_step(rbm, p_h, rng, sample_independently)
         return stepped.astype(bool).reshape(np.shape(v))
 
     def score_samples(self, X: ArrayLike) -> Array:
@@ -108,9 +146,9 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         v = np.random.default_rng(SCORING_SEED).random(pixels.shape[1]) < pixels
         if self._log_z is None:  # It can take seconds, so it is found once, and only if needed.
             rng = np.random.default_rng(0)
-            typical = run_chains(self.model_, np.tile(self._mean, (200, 1)), rng, 20)
-            self._log_z = float(estimate_log_z(self.model_, typical, 10_000, rng)["log_z"])
-        return log_p_star(self.model_, v) - self._log_z
+            typical = run_chains(self.model_.rbm, np.tile(self._mean, (200, 1)), rng, 20)
+            self._log_z = float(estimate_log_z(self.model_.rbm, typical, 10_000, rng)["log_z"])
+        return log_p_star(self.model_.rbm, v) - self._log_z
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         return float(self.score_samples(X).mean())
@@ -121,7 +159,7 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    @naming_keywords(nhidden="n_components", maxepoch="n_iter")
+    @naming_keywords(**KEYWORDS)
     def _fit(self, X: ArrayLike, epochs: int | None) -> "BinaryRBM":
         x = as_samples(validate_data(self, X, accept_sparse="csr", ensure_all_finite=False))
         low, high = value_range(x)
@@ -129,12 +167,11 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             Scaling() if 0 <= low <= high <= 1 else Scaling(low, high - low or 1, True, (0, 1))
         )
         pixels = self._scaled(x)
-        seed = check_random_state(self.random_state).randint(2**31)
-        self.random_state_, self._mean = np.random.default_rng(seed), column_means(pixels)
+        seed, self._mean = self._seed(), column_means(pixels)
         self._trainer, self._rows = None, len(pixels)
 
         def report(epoch: int, model: Model) -> None:
-            print(f"[BinaryRBM] epoch {epoch}: total error {model.total_errors[-1]:.1f}")
+            print(f"[BinaryRBM] epoch {epoch}: total error {model.record.total_errors[-1]:.1f}")
 
         callback = report if self.verbose else None
         return self._keep(api.fit(pixels, seed=seed, callback=callback, **self._settings(epochs)))
@@ -145,8 +182,8 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return {"nhidden": self.n_components, "maxepoch": epochs, **same_names}
 
     def _keep(self, model: Model) -> "BinaryRBM":
-        model.pixel_format = PixelFormat(scaling=self._scaling)
-        self.model_, self._n_features_out = model, model.M.shape[1]
+        self.model_ = replace(model, pixel_format=PixelFormat(scaling=self._scaling))
+        self._n_features_out = model.M.shape[1]
         self.components_ = model.M.T
         self.intercept_visible_, self.intercept_hidden_ = model.visible_bias, model.hidden_bias
         self._log_z = None

@@ -1,16 +1,10 @@
-"""The binary RBM: its parameters and distributions.
-
-    E(v, h) = -v M h - v . visible_bias - h . hidden_bias        P(v, h) = exp(-E(v, h)) / Z
-
-Shapes: n images, each a row of `nvisible` pixels, and `nhidden` hidden units.
-"""
+"""The binary RBM, in which P(v, h) = exp(v M h + v . visible_bias + h . hidden_bias) / Z."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from lab_common.arrays import Array, column_means
-from lab_rbm.units import sigmoid
+from lab_rbm.units import Array, column_sums, sigmoid
 
 
 class RBM(NamedTuple):
@@ -20,44 +14,42 @@ class RBM(NamedTuple):
 
 
 def p_hidden(rbm: RBM, v: Array) -> Array:
-    """P(h_j = 1 | v) = sigmoid(v M + hidden_bias). (n, nvisible) -> (n, nhidden)."""
+    """P(h_j = 1 | v) for n images. (n, nvisible) -> (n, nhidden)."""
     activation = v @ rbm.M
     activation += rbm.hidden_bias
-    return sigmoid(activation, out=activation)
+    return sigmoid(activation)
 
 
 def p_visible(rbm: RBM, h: Array) -> Array:
-    """P(v_i = 1 | h) = sigmoid(h M' + visible_bias). (n, nhidden) -> (n, nvisible)."""
+    """P(v_i = 1 | h). (n, nhidden) -> (n, nvisible)."""
     activation = h @ rbm.M.T
     activation += rbm.visible_bias
-    return sigmoid(activation, out=activation)
+    return sigmoid(activation)
+
+
+def initial_rbm(data: Array, nhidden: int, zero_biases: bool, rng: np.random.Generator) -> RBM:
+    """Small normal weights. Log-odds visible biases spare the weights learning the mean image."""
+    log_odds = pixel_log_odds(data)
+    # 0.1, or less where so many units are on that the sum of their weights would saturate.
+    scale = max(100, sigmoid(log_odds).sum().item(), nhidden) ** -0.5
+    M = scale * rng.standard_normal((data.shape[1], nhidden), dtype=np.float32)
+    return RBM(M, np.zeros_like(log_odds) if zero_biases else log_odds, np.zeros_like(M[0]))
 
 
 def pixel_log_odds(images: Array) -> Array:
-    """log(p / (1 - p)) for each pixel's mean p. (n, nvisible) -> (nvisible,).
-
-    Each mean is drawn towards the overall one, as far as chance alone could explain how the pixels
-    differ (empirical Bayes). So a pixel that was never on is rare, but not impossible.
-    """
-    n, p = len(images), column_means(images.astype(np.float32, copy=False))
+    """log(p / (1 - p)) for each pixel's mean p. So that none is impossible, each mean is drawn
+    towards the overall one, as far as chance could explain how they differ (empirical Bayes)."""
+    n = len(images)
+    p = column_sums(images.astype(np.float32, copy=False)).astype(np.float64) / n
     overall = (n * p.sum() + 0.5) / (n * len(p) + 1)
     coin_variance = overall * (1 - overall)
     true_variance = max(p.var() - np.mean(p * (1 - p)) / max(n - 1, 1), coin_variance / n / len(p))
     imagined = max(1, coin_variance / true_variance - 1)  # images, all at the overall mean
     p = (n * p + imagined * overall) / (n + imagined)
-    log_odds: Array = np.log(p / (1 - p))
-    return log_odds.astype(np.float32)
+    return np.asarray(np.log(p / (1 - p)), dtype=np.float32)
 
 
-def initial_rbm(data: Array, nhidden: int, zero_biases: bool, rng: np.random.Generator) -> RBM:
-    """Small normal weights. Log-odds visible biases spare the weights learning the mean image."""
-    nvisible, log_odds = data.shape[1], pixel_log_odds(data)
-    # 0.1, or less where so many units are on that the sum of their weights would saturate.
-    scale = max(100, sigmoid(log_odds).sum().item(), nhidden) ** -0.5
-    M = scale * rng.standard_normal((nvisible, nhidden), dtype=np.float32)
-    return RBM(M, np.zeros_like(log_odds) if zero_biases else log_odds, np.zeros_like(M[0]))
-
-
-def inverted(rbm: RBM) -> RBM:
-    """The same model with 0 and 1 swapped in every pixel: it gives 1 - v the probability of v."""
-    return RBM(-rbm.M, -rbm.visible_bias, rbm.hidden_bias + rbm.M.sum(axis=0))
+def stable_rate(mean_image: Array, nhidden: int) -> float:
+    """0.3, or less where a step would move the units' inputs too far: a pixel's input moves in
+    proportion to nhidden, and a hidden unit's in proportion to |mean image|^2."""
+    return float(f"{min(0.3, 50 / nhidden, 40 / max(np.sum(mean_image**2), 1)):.2g}")

@@ -1,153 +1,107 @@
-"""Lab 1: train a binary restricted Boltzmann machine on digits by contrastive divergence.
+"""Lab 1: train a binary restricted Boltzmann machine on digits by contrastive divergence."""
 
-With no options this is the handout's algorithm: `train` below, with cd_k.py and updates.py.
-"""
-
+import os
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
-
-import numpy as np
+from typing import Any
 
 if not __package__:  # Run as a file: the helpers are in this folder or the one above.
-    sys.path[:0] = map(str, Path(__file__).resolve().parents[:2])
+    sys.path[:0] = [str(folder) for folder in Path(__file__).resolve().parents[:2]]
+    if not sys.argv[1:] and "IPython" not in sys.modules:
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # The cores share blocks, not products.
 
-from lab_common.arrays import Array
-from lab_common.model_file import check_feature_count, write_features
-from lab_common.running.console import script
-from lab_common.running.run_folder import new_run
-from lab_common.running.settings import ABOVE_ZERO, HeldOutSettings, edits, read_flags, setting
-from lab_rbm.cd_k import cd_k
-from lab_rbm.model import RBM, initial_rbm, inverted, p_hidden
-from lab_rbm.updates import update
-from lab_rbm.workbench.inputs import load_inputs
-from lab_rbm.workbench.output import report
-from lab_rbm.workbench.recipes.batches import train_in_batches
-from lab_rbm.workbench.recipes.exact import maximise_likelihood
-from lab_rbm.workbench.recipes.method import HANDOUT, Method, choose_method
-from lab_rbm.workbench.recipes.tuned import train_tuned
-from lab_rbm.workbench.trained import History, Model, Watch
+import numpy as np
+from numpy.random import Generator
+from scipy.io import loadmat
 
+from lab_rbm import files
+from lab_rbm.cd_k import cd_k, sum_over_images
+from lab_rbm.model import RBM, initial_rbm, stable_rate
+from lab_rbm.units import Array
 
-@dataclass(frozen=True, kw_only=True)
-class Settings(HeldOutSettings):
-    """Edit a value here or give its flag: either beats a recipe. None leaves the choice open."""
-
-    nhidden: int = setting(10, "hidden units", 1, 10_000)
-    # The handout suggests 10 to 20, but an epoch is one update, and 20 updates learn little.
-    maxepoch: int = setting(200, "passes through the data; 0 only evaluates", 0, 1_000_000)
-    k: int = setting(1, "Gibbs steps in CD-k", 1, 10_000)
-    learning_rate: float | None = setting(None, "epsilon times the batch's size", ABOVE_ZERO)
-    zero_biases: bool = setting(False, "start the visible biases at 0, not at the log-odds")
-    data: str | None = setting(None, "your own file or folder, in place of digitRBM.mat")
-    seed: int = setting(0, "the same seed gives the same result")
-    show: bool = setting(False, "also open the figures in windows")
-
-    # Beyond the handout: see docs/recipes.md.
-    recipe: Literal["handout", "tuned", "exact"] = setting("handout", "how to train")
-    from_: str | None = setting(None, "a model.mat to go on from")
-    export_features: bool = setting(False, "save P(h | v) of every image in features.mat")
-    binarise: Literal["sample", "threshold"] = setting("sample", "how grey pixels become 0 or 1")
-    validation_data: str | None = setting(None, "held-out images, to choose the model that is kept")
-    validation_variable: str | None = setting(None, "--variable for them")
-    validation_labels: str | None = setting(None, "--labels for them")
-    invert: bool | None = setting(None, "learn from 1 - pixel, which suits dark ink on white")
-    batch_size: int | None = setting(None, "images per update, if not all of them", 1)
-    persistent: bool | None = setting(None, "keep the Gibbs chains running between updates")
-    chains: int | None = setting(None, "persistent chains, if not a batch's worth", 1, 100_000)
-    centred: bool | None = setting(None, "use the centred gradient")
-    rmsprop: bool | None = setting(None, "use RMSProp, with a falling rate")
-    averaged: bool | None = setting(None, "keep a running mean of the recent models")
-    weight_decay: float | None = setting(None, "strength of the L2 penalty on the weights")
-    l1_decay: float | None = setting(None, "strength of the L1 penalty on the weights")
-    sampled_statistics: bool | None = setting(None, "use h, not P(h | v), in the statistics")
-    likelihood: bool = setting(False, "score even a model of over 16 units, which takes longer")
-    ais_steps: int = setting(5_000, "temperatures in the first estimate of log Z", 100, 10_000_000)
+nhidden = 10  # hidden units
+maxepoch = 200  # The handout suggests 10 to 20, but an epoch is one update, and 20 learn little.
+k = 1  # Gibbs steps in CD-k
+learning_rate = None  # epsilon times the number of images; None picks a stable one, here 0.3
+zero_biases = False  # True starts the visible biases at 0, not at each pixel's log-odds.
+seed = 0  # The same seed gives the same result.
 
 
 def train(
-    rbm: RBM, data: Array, maxepoch: int, k: int, epsilon: float, rng: np.random.Generator
+    rbm: RBM, data: Array, maxepoch: int, k: int, epsilon: float, rng: Generator, mapper: Any = map
 ) -> Iterator[tuple[RBM, float]]:
     """The handout's loop. Yields the model and the total error after each epoch."""
     for _epoch in range(maxepoch):
-        delta, total_error = cd_k(rbm, data, k, rng)  # Both are sums over all the images.
+        # cd_k sees one block of the images at a time, and the blocks' results are added up.
+        delta, total_error = sum_over_images(cd_k, rbm, data, k, rng, mapper)
         rbm = update(rbm, delta, epsilon)
         yield rbm, total_error
 
 
-def fit(
-    data: Array,
-    method: Method,
-    rng: np.random.Generator,
-    start: RBM | None = None,
-    held_out: Array | None = None,
-    watch: Watch = lambda model: None,
-) -> Model:
-    """Initialise and train on data (n, nvisible). `watch` sees the start and every epoch."""
-    if method.invert:  # CD learns far more slowly where most pixels are on.
-        data, start = 1 - data, start and inverted(start)
-        held_out = None if held_out is None else 1 - held_out
-    if method.recipe == "tuned":
-        return train_tuned(data, method, rng, start, held_out, watch)
-
-    rbm = start or initial_rbm(data, method.nhidden, method.zero_biases, rng)
-    history = History(rbm, method, data, held_out, watch)
-    if method.recipe == "exact":
-        maximise_likelihood(rbm, data, method, rng, history.record)
-    elif method.is_the_handouts(len(data)):
-        epochs, epsilon = method.maxepoch - method.epochs_done, method.learning_rate / len(data)
-        history.follow(train(rbm, data, epochs, method.k, epsilon, rng))
-    else:
-        history.follow(train_in_batches(rbm, data, method, rng))
-    return history.result()
+def update(rbm: RBM, delta: RBM, epsilon: float) -> RBM:
+    """M' = M + epsilon * sum_n delta_M, and likewise for both biases."""
+    return RBM(
+        M=rbm.M + epsilon * delta.M,
+        visible_bias=rbm.visible_bias + epsilon * delta.visible_bias,
+        hidden_bias=rbm.hidden_bias + epsilon * delta.hidden_bias,
+    )
 
 
-@script()
-def main(argv: Sequence[str] | None = None) -> tuple[Model, list[float]]:
-    """Run the lab with the flags in `argv`. Returns the model and each epoch's total error."""
-    given = edits(Settings, HANDOUT) | read_flags(Settings, argv, __doc__)
-    settings = Settings(**given)
-    rng = np.random.default_rng(settings.seed)
+def main(argv: Sequence[str] | None = None) -> tuple[Any, list[float]]:
+    """Run the lab, or the workbench if `argv` has flags. Returns the model and the total errors."""
+    if argv:
+        if not (find_spec("lab_rbm.workbench") and find_spec("lab_common")):
+            sys.exit("This copy of the lab takes no flags: change the variables at its top.")
+        from lab_rbm.workbench import command_line
 
-    inputs = load_inputs(settings, settings.from_, given.get("binarise"))
-    data, targets, shape = inputs.data, inputs.targets, inputs.pixel_format.shape
-    method = choose_method(given, data, inputs.start)
-    check_feature_count(settings.export_features * len(data) * method.nhidden)
+        return command_line.main(argv, script=globals())
+    from lab_rbm import figures  # Only now: matplotlib is slow to import.
 
-    with new_run("rbm", settings) as run:
-        log = report.TrainingLog(run, inputs, method)
-        with run.until_interrupted(), log.progress():
-            log.keep(fit(data, method, rng, inputs.start, inputs.validation, log.watch))
-        model, total_errors = log.save()
-        if settings.export_features:
-            write_features(run.folder, p_hidden(model, data), targets)
+    if min(nhidden, maxepoch, k) < 1 or (learning_rate is not None and learning_rate <= 0):
+        sys.exit("nhidden, maxepoch and k must be at least 1, and learning_rate above 0.")
+    warnings.filterwarnings("ignore", ".* encountered in matmul")  # False alarms on Apple's M4.
+    if not (files.DATA / "digitRBM.mat").is_file():
+        sys.exit(f"digitRBM.mat is missing from {files.DATA}.")
+    digits = loadmat(files.DATA / "digitRBM.mat")
+    data, classes = digits["data"].astype(np.float32, order="C"), digits["targets"].argmax(axis=1)
+    if data.shape[1] != 28 * 28 or not 0 <= data.min() <= data.max() <= 1:
+        sys.exit("digitRBM.mat must hold 28 x 28 images in [0, 1]. The workbench reads others.")
+    folder = files.new_folder()
 
-        from lab_rbm.workbench.output import plots  # Only now: matplotlib is slow to import.
+    rng = np.random.default_rng(seed)
+    rbm = initial_rbm(data, nhidden, zero_biases, rng)
+    rate = learning_rate or stable_rate(data.mean(axis=0), nhidden)
+    settings = dict(nhidden=nhidden, maxepoch=maxepoch, k=k, zero_biases=zero_biases, seed=seed)
+    print(f"Training on {len(data):,} images with epsilon {rate / len(data):.3g} and {settings}")
+    errors = []
+    with suppress(KeyboardInterrupt), ThreadPoolExecutor(os.cpu_count()) as cores:
+        epochs = train(rbm, data, maxepoch, k, rate / len(data), rng, cores.map)
+        for epoch, (rbm, total_error) in enumerate(epochs, start=1):
+            if not np.isfinite(rbm.M).all():
+                sys.exit("Training overflowed: lower learning_rate.")
+            errors.append(total_error)
+            if epoch == 1 or epoch * 8 % maxepoch < 8:  # the first epoch, and each eighth of all
+                with suppress(OSError):  # A closed pipe must not end training.
+                    print(f"  epoch {epoch}/{maxepoch}  total error {total_error:.1f}", flush=True)
+    files.save_run(folder, rbm, {**settings, "learning_rate": rate}, errors)
 
-        assert shape is not None
-        examples, classes = plots.one_of_each_class(data, targets, shape, rng)
-        run.save_figures(
-            error=plots.plot_error(total_errors),
-            weights=plots.plot_weights(model, shape),
-            reconstructions=plots.plot_reconstructions(model, examples, classes, rng),
-            samples=plots.plot_samples(model, examples, classes, rng),
-            completions=plots.plot_completions(model, examples, classes, rng),
-        )
-        if model.learning:
-            run.save_figures(learning=plots.plot_learning(model.learning))
-        run.save_pictures("units/unit", plots.unit_pictures(model, shape))
-
-        log.summarise()
-        report.score(run, model, inputs, settings.likelihood, settings.ais_steps, settings.seed)
-    return model, total_errors
-
-
-def command() -> None:
-    """`lab-rbm`, whose exit status would be whatever it returned."""
-    main()
+    weights, chosen = rbm.M.T.reshape(nhidden, 28, 28), figures.one_of_each_class(classes, rng)
+    rows = figures.reconstruction_rows(rbm, data[chosen].reshape(-1, 28, 28), rng)
+    figures.plot_error(errors).savefig(folder / "error.png")
+    figures.plot_weights(weights).savefig(folder / "weights.png")
+    figures.plot_rows(rows, classes[chosen]).savefig(folder / "reconstructions.png")
+    figures.save_units(weights, folder / "units")
+    files.show_in_notebook(folder)
+    print(f"Saved {len(errors)} of {maxepoch} epochs in {folder}")
+    if len(errors) < maxepoch:
+        sys.exit(130)  # the usual status after Ctrl-C
+    return rbm, errors
 
 
 if __name__ == "__main__":
-    model, total_errors = main()
+    model, total_errors = main(sys.argv[1:])

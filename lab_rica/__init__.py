@@ -1,4 +1,1 @@
-"""Reconstruction ICA on whitened patches.
-
-The lab is run_soft_ica.py, patches.py, zca2.py, soft_ica_cost.py and check_gradient.py.
-"""
+"""The RICA lab. Read run_soft_ica.py, then zca2.py, soft_ica_cost.py and check_gradient.py."""

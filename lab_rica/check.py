@@ -20,7 +20,7 @@ if not __package__:
     sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
 
 from lab_common.arrays import Array
-from lab_common.checking import Mistake, Theirs, as_shape, check_file, difference
+from lab_common.running.checking import Mistake, Theirs, as_shape, check_file, difference
 from lab_common.running.console import script
 
 N, PIXELS, FEATURES = 23, 7, 4  # All different, so that a transpose cannot pass.

@@ -1,12 +1,13 @@
 """The comparison results that the handout leaves as TODO, and what the usual mistakes look like.
 
-Each experiment changes one thing from the defaults of run_soft_ica.py, and is measured on patches
+Each experiment changes one thing from the variables of run_soft_ica.py, and is measured on patches
 that it did not learn from.
 """
 
 import sys
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,30 +17,32 @@ if not __package__:
     sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
 
 from lab_common.arrays import Array
-from lab_common.comparison import plot_table, tabulate
+from lab_common.blocks import map_lazily
 from lab_common.reading.images import load_images
+from lab_common.running.comparison import plot_table, tabulate
 from lab_common.running.console import say, script
 from lab_common.running.run_folder import Run, new_run
-from lab_common.running.settings import DataSettings, read_flags
+from lab_common.settings import DataSettings, read_flags
 from lab_rica import api
-from lab_rica.patches import random_patches
-from lab_rica.run_soft_ica import Settings, train, whiten
-from lab_rica.scatter import scatter_matrix
-from lab_rica.soft_ica_cost import reconstruction_term, soft_ica_cost, sparsity_term
+from lab_rica.check_gradient import Cost
+from lab_rica.soft_ica_cost import reconstruction_term, sparsity_term
+from lab_rica.workbench.fitting.costs import build_cost, choose_variant
+from lab_rica.workbench.fitting.optimising import minimise
 from lab_rica.workbench.inputs import MNIST
-from lab_rica.workbench.model import RICA, Whitener, random_filters
-from lab_rica.workbench.output.measures import amari_index, measure
-from lab_rica.workbench.output.plots import plot_banks, plot_separation
-from lab_rica.workbench.variants.costs import choose_variant
+from lab_rica.workbench.measures import amari_index, measure
+from lab_rica.workbench.models.method import Method
+from lab_rica.workbench.models.trained import FilterBank, random_filters, unit_rows
+from lab_rica.workbench.plots import plot_banks, plot_separation
+from lab_rica.workbench.preparing import cut_patches, whiten
 
-LAB = Settings()
+LAB = Method()
 PIXELS = LAB.patch_width**2
 
 
 class Experiment(NamedTuple):
     group: str
     name: str
-    lam: float = LAB.lambda_
+    lam: float = LAB.lam
     zca_epsilon: float | None = LAB.zca_epsilon  # None: no whitening
     features: int = LAB.features
     filters: str = "rica"  # or "overcomplete", "random", "pca", "unprojected"
@@ -62,8 +65,8 @@ EXPERIMENTS = [
     Experiment("mistake", "no row projection", filters="unprojected"),
     Experiment("mistake", "no projection, lambda 0.5", lam=0.5, filters="unprojected"),
     # Averaging one term and summing the other scales lambda by the number of patches.
-    Experiment("mistake", "only sparsity averaged", lam=LAB.lambda_ / LAB.patches),
-    Experiment("mistake", "only reconstruction averaged", lam=LAB.lambda_ * LAB.patches),
+    Experiment("mistake", "only sparsity averaged", lam=LAB.lam / LAB.npatches),
+    Experiment("mistake", "only reconstruction averaged", lam=LAB.lam * LAB.npatches),
 ]
 COLUMNS = {
     "name": ("experiment", ""),
@@ -80,10 +83,10 @@ COLUMNS = {
 
 @script()
 def main(argv: Sequence[str] | None = None) -> None:
-    settings = DataSettings(**read_flags(DataSettings, argv, __doc__))
+    settings = DataSettings(**read_flags([DataSettings], argv, __doc__))
     images = load_images(settings, MNIST, any_range=True)
     rng = np.random.default_rng(settings.seed)
-    raw, held_out = (random_patches(images, LAB.patches, LAB.patch_width, rng) for _ in range(2))
+    raw, held_out = (cut_patches(images, LAB, rng) for _ in range(2))
     start = random_filters(max(e.features for e in EXPERIMENTS), PIXELS, rng)
 
     with new_run("rica-compare", settings) as run:
@@ -126,24 +129,27 @@ def run_experiment(
 ) -> dict[str, Any]:
     """Learn from W, add the filters to `banks`, and return their row of the table."""
     began = time.perf_counter()
+    method = replace(LAB, features=len(W), handout_cost=experiment.filters != "overcomplete")
     if experiment.zca_epsilon is None:
-        whitener = Whitener(np.eye(PIXELS))
-        x = whitener.apply(raw)
+        bank = FilterBank(W=W, whitening=np.eye(PIXELS))
+        x = bank.whiten(raw)
     else:
-        x, whitener = whiten(raw, experiment.zca_epsilon)
+        x, bank = whiten(raw, W, replace(method, zca_epsilon=experiment.zca_epsilon))
 
-    variant = choose_variant(x, len(W), handout_cost=experiment.filters != "overcomplete")
+    variant = choose_variant(x, method)
     iterations, stop_reason = 0, "not optimised"
     if experiment.filters == "pca":
         W = np.linalg.svd(raw, full_matrices=False)[2][: len(W)]
+    elif experiment.filters == "unprojected":
+        fit = minimise(unprojected_cost(x, experiment.lam), W, LAB.maxiter)
+        W, iterations, stop_reason = fit.W, fit.iterations, fit.stop_reason
     elif experiment.filters != "random":
-        cost = (
-            unprojected_cost if experiment.filters == "unprojected" else variant.of(soft_ica_cost)
+        fit = minimise(build_cost(x, W, experiment.lam, LAB.epsilon, variant), W, LAB.maxiter)
+        W, iterations, stop_reason = (
+            unit_rows(variant.project(fit.W)),
+            fit.iterations,
+            fit.stop_reason,
         )
-        W, costs, stop_reason = train(cost, W, x, experiment.lam, LAB.epsilon, LAB.maxiter)
-        if experiment.filters != "unprojected":
-            W = RICA(W, whitener).with_filters(variant.project(W)).W
-        iterations = len(costs) - 1
     banks[experiment.name] = W
     return {
         **experiment._asdict(),
@@ -151,15 +157,20 @@ def run_experiment(
         "iterations": iterations,
         "stop_reason": stop_reason,
         "shortest_row": float(np.linalg.norm(W, axis=1).min()),
-        **measure(W, whitener.apply(held_out), variant.gain),
+        **measure(W, bank.whiten(held_out), variant.reconstruction_scale),
     }
 
 
-def unprojected_cost(W: Array, x: Array, lam: float, epsilon: float) -> tuple[float, Array]:
+def unprojected_cost(x: Array, lam: float) -> Cost:
     """The mistake: the two terms of soft_ica_cost on W as it is."""
-    sparsity, sparsity_grad = sparsity_term(W, x, epsilon)
-    reconstruction, reconstruction_grad = reconstruction_term(W, scatter_matrix(x))
-    return float(lam * sparsity + reconstruction), lam * sparsity_grad + reconstruction_grad
+    scatter = x.T @ x
+
+    def cost(W: Array) -> tuple[float, Array]:
+        sparsity, sparsity_grad = sparsity_term(W, x, LAB.epsilon, mapper=map_lazily)
+        reconstruction, reconstruction_grad = reconstruction_term(W, scatter)
+        return lam * sparsity + reconstruction, lam * sparsity_grad + reconstruction_grad
+
+    return cost
 
 
 if __name__ == "__main__":

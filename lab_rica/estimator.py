@@ -51,8 +51,8 @@ class ReconstructionICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         )
         self.model_, self._n_features_out = model, len(model.W)
         self.components_, self.mixing_ = model.unmixing, model.mixing
-        self.mean_, self.whitening_ = model.whitener.mean, model.whitener.whitening.T
-        self.n_iter_ = max(1, model.settings["iterations"])
+        self.mean_, self.whitening_ = model.mean, model.whitening.T
+        self.n_iter_ = max(1, model.iterations)
         return self
 
     def transform(self, X: ArrayLike) -> Array:

@@ -1,59 +1,51 @@
 """Cutting random square patches from images, and the small steps that prepare them."""
 
+from pathlib import Path
+from typing import Any, NamedTuple
+
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-from lab_common.arrays import Array
-from lab_common.errors import InputError
-from lab_common.reading.images import Images
-from lab_common.running.blocks import row_blocks
+Array = NDArray[Any]
 
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT / "lab_data" if (ROOT / "lab_data").is_dir() else ROOT / "data"  # pip uses the first.
 PATCH_NORM_EPSILON = 1e-8  # Keeps a blank patch at zero.
-MAX_PATCH_VALUES = 250_000_000
+FITTED_PATCHES = 20_000  # are enough to show what a zca2 does
 
 
-def random_patches(
-    images: Images, count: int, width: int, rng: np.random.Generator, remove_dc: bool = False
-) -> Array:
-    """(count, width * width) scaled pixels, each patch from a random place in a random image."""
-    if count * width**2 > MAX_PATCH_VALUES:
-        raise InputError(f"lower --patches: the limit is {MAX_PATCH_VALUES:,} pixels in all")
-    if width > (side := min(min(stack.shape[1:]) for stack in images.stacks)):
-        raise InputError(
-            f"--patch-width {width} is wider than the images, whose shortest side is {side}"
-            + " (if the rows are images, add --shape)" * (side == 1)
-        )
-    sizes = np.array([len(stack) for stack in images.stacks])
-    patches = np.empty((count, width * width), np.float32)
-    for rows in row_blocks(count, 2_000_000 // width**2):  # In blocks, so that no copy is large.
-        cut, shares = [], rng.multinomial(rows.stop - rows.start, sizes / sizes.sum())
-        for stack, share in zip(images.stacks, shares, strict=True):
-            windows = sliding_window_view(stack, (width, width), axis=(1, 2))
-            image, top, left = (rng.integers(places, size=share) for places in windows.shape[:3])
-            cut.append(windows[image, top, left].reshape(share, width * width))
-        pixels = images.pixel_format.scaling.apply(rng.permutation(np.concatenate(cut)))
-        patches[rows] = without_dc(pixels) if remove_dc else pixels
-    if (patches.min(axis=1) == patches.max(axis=1)).all():
-        raise InputError("every patch is blank, so there is nothing to learn")
-    return patches
+class RICA(NamedTuple):
+    W: Array  # (features, pixels). The filters act on unit_length((patch - mean) @ whitening).
+    whitening: Array  # (pixels, pixels)
+    mean: Array  # (pixels,); zero, unless zca2 subtracts a mean patch
 
 
-def pixel_range(patches: Array) -> float:
-    """From black to white, ignoring stray pixels: the unit of zca_epsilon. It is 1 for MNIST."""
-    black, white = np.percentile(patches[:2000], [0.1, 99.9])
-    return float(white - black or np.ptp(patches))
+def random_patches(images: Array, count: int, width: int, rng: np.random.Generator) -> Array:
+    """(count, width * width): each from a random place in one of the images (n, height, width)."""
+    windows = np.lib.stride_tricks.sliding_window_view(images, (width, width), axis=(1, 2))
+    image, top, left = (rng.integers(places, size=count) for places in windows.shape[:3])
+    return np.asarray(windows[image, top, left]).reshape(count, width * width)
 
 
-def without_dc(x: Array) -> Array:
-    """Each row minus its own mean, which projects out the constant patch."""
-    centred: Array = x - x.mean(axis=-1, keepdims=True)
-    return centred
+def whitening_map(patches: Array, result: Any) -> tuple[Array, Array, Array]:
+    """From the result of any zca2: whitened, whitening and mean, where whitened is
+    (patches - mean) @ whitening. If zca2 does not give such a matrix, least squares finds it."""
+    whitened, *rest = result if isinstance(result, tuple) else (result,)
+    some, wanted = patches[:FITTED_PATCHES], whitened[:FITTED_PATCHES]
+    if rest and np.shape(rest[0]) == (patches.shape[1], patches.shape[1]):
+        rounding = 1e-5 * np.abs(rest[0]).max() * np.abs(some).max()
+        if np.allclose(some[:1000] @ rest[0], wanted[:1000], atol=rounding):
+            return whitened, rest[0], np.zeros(patches.shape[1])
+    fit = np.linalg.lstsq(np.column_stack([some, np.ones(len(some))]), wanted, rcond=1e-6)[0]
+    whitening, mean = fit[:-1], -fit[-1] @ np.linalg.pinv(fit[:-1], 1e-6)
+    if not np.allclose((some - mean) @ whitening, wanted, atol=1e-2):
+        raise SystemExit("zca2 must treat every patch alike: subtract a mean, then use one matrix.")
+    return whitened, whitening, mean
 
 
 def unit_length(x: Array, epsilon: float = PATCH_NORM_EPSILON, out: Array | None = None) -> Array:
     """Each row over sqrt(|row|^2 + epsilon)."""
-    unit: Array = np.divide(x, np.sqrt(np.einsum("ij,ij->i", x, x) + epsilon)[:, None], out=out)
-    return unit
+    return np.asarray(np.divide(x, np.sqrt(np.einsum("ij,ij->i", x, x) + epsilon)[:, None], out))
 
 
 def a_few(x: Array) -> Array:

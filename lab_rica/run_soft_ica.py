@@ -1,138 +1,121 @@
-"""Lab 2: learn sparse filters from whitened image patches by reconstruction ICA.
+"""Lab 2: learn sparse filters from whitened image patches by reconstruction ICA."""
 
-The starter code's runSoftICA.m. The handout's two exercises are zca2.py and soft_ica_cost.py.
-"""
-
+import os
 import sys
+import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
-
-import numpy as np
+from typing import Any
 
 if not __package__:  # Run as a file: the helpers are in this folder or the one above.
-    sys.path[:0] = map(str, Path(__file__).resolve().parents[:2])
+    sys.path[:0] = [str(folder) for folder in Path(__file__).resolve().parents[:2]]
+    if not sys.argv[1:] and "IPython" not in sys.modules:
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # NumPy's and SciPy's threads would fight.
 
-from lab_common.arrays import Array
-from lab_common.lbfgs import Fit, lbfgs
-from lab_common.model_file import write_features
-from lab_common.running.console import script
-from lab_common.running.run_folder import new_run
-from lab_common.running.settings import ABOVE_ZERO, DataSettings, edits, read_flags, setting
-from lab_rica.check_gradient import check_gradient
-from lab_rica.patches import a_few, pixel_range, random_patches, unit_length
-from lab_rica.scatter import scatter_remembered
+import numpy as np
+from scipy.io import loadmat
+from scipy.optimize import minimize
+
+from lab_rica.check_gradient import TOLERANCE, Cost, check_gradient
+from lab_rica.patches import DATA, RICA, Array, a_few, random_patches, unit_length, whitening_map
 from lab_rica.soft_ica_cost import soft_ica_cost
-from lab_rica.workbench.classify.convolution import image_features
-from lab_rica.workbench.inputs import HANDOUT, load_inputs
-from lab_rica.workbench.model import RICA, Whitener, random_filters
-from lab_rica.workbench.output import report
-from lab_rica.workbench.variants.costs import SoftICACost, choose_variant, ica_variant
 from lab_rica.zca2 import zca2
 
+features = 50  # filters to learn
+npatches = 10_000  # random patches to learn from
+patch_width = 9  # the side of a patch, in pixels
+lam = 0.05  # weight of the L1 norm; the starter code's 5e-4 leaves several filters as noise
+epsilon = 0.01  # smooths the L1 norm: sqrt(z^2 + epsilon)
+zca_epsilon = 1e-4  # added to the eigenvalues in whitening
+maxiter = 500  # the most iterations of L-BFGS
+seed = 0  # The same seed gives the same result.
 
-@dataclass(frozen=True, kw_only=True)
-class Settings(DataSettings):
-    """Edit a value here or give its flag: either beats what a saved model says."""
-
-    features: int = setting(50, "filters to learn", 1, 5_000)
-    patches: int = setting(10_000, "random patches to learn from", 2, 10_000_000)
-    patch_width: int = setting(9, "side of a patch, in pixels", 2, 48)
-    # The starter code has 5e-4, at which several filters are still noise after 500 iterations.
-    lambda_: float = setting(0.05, "weight of the sparsity penalty", 0, 1_000_000)
-    epsilon: float = setting(0.01, "smoothing of the L1 norm, sqrt(z^2 + epsilon)", 1e-10, 100)
-    zca_epsilon: float = setting(1e-4, "added to the eigenvalues of pixels in [0, 1]", ABOVE_ZERO)
-    maxiter: int = setting(500, "most L-BFGS iterations; 0 only evaluates", 0, 1_000_000)
-    data: str | None = setting(None, "your own file or folder, in place of mnist_train.mat")
-    seed: int = setting(0, "the same seed gives the same result")
-    show: bool = setting(False, "also open the figures in windows")
-
-    # Beyond the handout: see docs/rica-variants.md.
-    from_: str | None = setting(None, "a model.mat to go on from")
-    export_features: bool = setting(False, "save the features of every image in features.mat")
-    remove_dc: bool = setting(False, "subtract each patch's own mean, which photographs need")
-    penalty: Literal["l1", "logcosh"] = setting("l1", "the smooth L1 norm, or MATLAB's log-cosh")
-    pooling: int = setting(1, "side of the pools on a square torus of filters, for a map", 1, 50)
-    handout_cost: bool = setting(False, "keep the handout's cost even for an overcomplete bank")
-
-
-def whiten(patches: Array, zca_epsilon: float, remove_dc: bool = False) -> tuple[Array, Whitener]:
-    """Step 0: ZCA, then unit length. Returns the patches so prepared, and how to prepare more."""
-    whitened, whitening = zca2(patches, zca_epsilon * pixel_range(patches) ** 2)
-    return unit_length(whitened, out=whitened), Whitener(whitening, remove_dc)
+FTOL = 1e-12  # Most of the cost is a constant, so SciPy's own tolerance would stop too early.
 
 
 def train(
-    cost: SoftICACost,
-    W: Array,
-    x: Array,
-    lam: float,
-    epsilon: float,
-    maxiter: int,
-    watch: Callable[[Fit], object] = lambda fit: None,
-    tolerance: float = 1e-12,
-) -> Fit:
-    """Step 1: minimise the cost of the prepared patches x (n, pixels), starting from W."""
-    with scatter_remembered(x):
-        return lbfgs(lambda W: cost(W, x, lam, epsilon), W, maxiter, watch, tolerance)
+    cost: Cost, W: Array, maxiter: int, record: Callable[[Array, float], None], ftol: float = FTOL
+) -> str:
+    """Minimise the cost from W. Calls record(W, cost) after each iteration; says why it stopped."""
+
+    def flat_cost(w: Array) -> tuple[float, Array]:
+        value, grad = cost(w.reshape(W.shape))
+        return value, grad.ravel().astype(np.float64)
+
+    def callback(intermediate_result: Any) -> None:
+        record(intermediate_result.x.reshape(W.shape).copy(), float(intermediate_result.fun))
+
+    options = dict(maxiter=maxiter, maxfun=50 * maxiter, maxcor=6, ftol=ftol, gtol=0)
+    result = minimize(
+        flat_cost, W.ravel(), jac=True, method="L-BFGS-B", callback=callback, options=options
+    )
+    if result.status == 1:
+        return "reached the iteration limit"
+    # SciPy calls a step of zero a success, and rounding noise at a minimum a failure.
+    settled = result.success and not np.allclose(result.x, W.ravel())
+    if settled or np.linalg.norm(result.jac) <= 1e-3 * abs(result.fun):
+        return "converged: no step lowers the cost by more than rounding error"
+    return f"failed: the gradient is still large, but L-BFGS-B gave up ({result.message})"
 
 
-@script()
-def main(argv: Sequence[str] | None = None) -> tuple[RICA, list[float]]:
-    """Run the lab with the flags in `argv`. Returns the model and the cost at each iteration."""
-    given = edits(Settings, HANDOUT) | read_flags(Settings, argv, __doc__)
-    images, start, stored = load_inputs(Settings(**given), given)
-    s = Settings(**stored | given)
-    rng = np.random.default_rng(s.seed)
+def main(argv: Sequence[str] | None = None) -> tuple[Any, list[float]]:
+    """Run the lab, or the workbench if `argv` has flags. Returns the model and the costs."""
+    if argv:
+        if not (find_spec("lab_rica.workbench") and find_spec("lab_common")):
+            sys.exit("This copy of the lab takes no flags: change the variables at its top.")
+        from lab_rica.workbench import command_line
 
-    if start and start.whole_images:
-        patches, shape = images.rows(), images.shape
-    else:
-        shape = s.patch_width, s.patch_width
-        patches = random_patches(images, s.patches, s.patch_width, rng, s.remove_dc)
-    if start and start.whitener:
-        x, whitener = start.whitener.apply(patches), start.whitener
-    else:
-        x, whitener = whiten(patches, s.zca_epsilon, s.remove_dc)
-    W = start.W if start else random_filters(s.features, x.shape[1], rng)
+        return command_line.main(argv, script=globals())
+    from lab_rica import output  # Only now: matplotlib is slow to import.
 
-    if whitener.normalised:
-        variant = choose_variant(x, len(W), s.remove_dc, s.penalty, s.pooling, s.handout_cost)
-    else:  # It goes on from a model of api.fit.
-        variant = ica_variant(x, W, s.epsilon)
-    cost = variant.of(soft_ica_cost)  # With the defaults, soft_ica_cost itself.
+    if min(features, npatches, maxiter, epsilon, zca_epsilon) <= 0:
+        sys.exit("features, npatches, maxiter, epsilon and zca_epsilon must be above 0.")
+    if lam < 0 or not 2 <= patch_width <= 28:
+        sys.exit("lam must be 0 or more, and patch_width from 2 to 28.")
+    warnings.filterwarnings("ignore", ".* encountered in matmul")  # False alarms on Apple's M4.
+    if not (DATA / "mnist_train.mat").is_file():
+        sys.exit(f"mnist_train.mat is missing from {DATA}.")
+    images = loadmat(DATA / "mnist_train.mat")["data"].reshape(-1, 28, 28)
 
-    with new_run("rica", s) as run:
-        log = report.TrainingLog(run, images, RICA(W, whitener), variant, len(x))
-        few, anywhere = a_few(x), random_filters(s.features, x.shape[1], rng)
-        error = check_gradient(lambda W: cost(W, few, s.lambda_, s.epsilon), anywhere, rng)
-        log.require_right_gradient(error)
+    rng = np.random.default_rng(seed)
+    patches = random_patches(images, npatches, patch_width, rng).astype(np.float32) / 255
+    whitened, whitening, mean = whitening_map(patches, zca2(patches.copy(), zca_epsilon))
+    x = unit_length(whitened)
+    W = unit_length(rng.standard_normal((features, patch_width**2)))
 
-        with run.until_interrupted(), log.progress(s.maxiter):
-            log.fit = train(cost, W, x, s.lambda_, s.epsilon, s.maxiter, log.watch)
-        model, costs = log.save()
-        log.summarise(model, x)
-        if s.export_features:
-            write_features(run.folder, image_features(model, images), images.labels)
+    error = check_gradient(lambda W: soft_ica_cost(W, a_few(x), lam, epsilon), W, rng)
+    if not error < TOLERANCE:
+        sys.exit(f"The gradient check failed: relative error {error:.1e} is over {TOLERANCE:g}.")
+    print(f"Gradient check passed: relative error {error:.1e}")
+    folder = output.new_folder()
 
-        from lab_rica.workbench.output import plots  # Only now: matplotlib is slow to import.
+    latest, costs, reason = W, [float(soft_ica_cost(W, x, lam, epsilon)[0])], "interrupted"
 
-        examples = plots.example_patches(patches)
-        run.save_figures(
-            patches=plots.plot_patches(whitener, examples, shape),
-            cost=plots.plot_cost(np.array(costs) / len(x)),
-            filters=plots.plot_filters(model, shape),
-            bases=plots.plot_bases(model, shape),
-            reconstructions=plots.plot_reconstructions(model, examples, shape),
-        )
+    def record(W: Array, cost: float) -> None:
+        nonlocal latest
+        latest = W
+        costs.append(cost)
+        if (done := len(costs) - 1) * 4 % maxiter < 4:  # after each quarter
+            with suppress(OSError):  # A closed pipe must not end training.
+                print(f"  iteration {done}  cost per patch {cost / npatches:.5f}", flush=True)
+
+    with suppress(KeyboardInterrupt):
+        reason = train(lambda W: soft_ica_cost(W, x, lam, epsilon), W, maxiter, record)
+
+    model = RICA(unit_length(latest, epsilon=1e-300), whitening, mean)
+    settings = dict(features=features, patches=npatches, patch_width=patch_width, epsilon=epsilon)
+    settings |= {"lambda": lam, "zca_epsilon": zca_epsilon, "maxiter": maxiter, "seed": seed}
+    output.save_run(folder, model, settings, costs, gradient_error=error, stop_reason=reason)
+    for name, figure in output.figures(model, patches, np.array(costs) / npatches).items():
+        figure.savefig(folder / f"{name}.png")
+    output.show_in_notebook(folder)
+    print(f"Stopped at a cost per patch of {costs[-1] / npatches:.5f}: {reason}\nSaved in {folder}")
+    if reason == "interrupted":
+        sys.exit(130)  # the usual status after Ctrl-C
     return model, costs
 
 
-def command() -> None:
-    """`lab-rica`, whose exit status would be whatever it returned."""
-    main()
-
-
 if __name__ == "__main__":
-    model, costs = main()
+    model, costs = main(sys.argv[1:])

@@ -16,27 +16,27 @@ if not __package__:
     sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
 
 from lab_common.arrays import Array
-from lab_common.comparison import markdown_table
 from lab_common.errors import InputError
 from lab_common.reading.images import Images, bundled, load_held_out, load_images
+from lab_common.running.comparison import markdown_table
 from lab_common.running.console import progress, say, say_settings, script
 from lab_common.running.run_folder import new_run
-from lab_common.running.settings import ABOVE_ZERO, HeldOutSettings, read_flags, setting
-from lab_rica import run_soft_ica as lab
-from lab_rica.patches import random_patches
-from lab_rica.soft_ica_cost import soft_ica_cost
+from lab_common.settings import ABOVE_ZERO, HeldOutSettings, read_flags, setting
 from lab_rica.storage import save_model
-from lab_rica.workbench.classify.convolution import pooled_features
+from lab_rica.workbench import plots
+from lab_rica.workbench.classify.convolution import REGIONS, pooled_features
 from lab_rica.workbench.classify.softmax import fit_softmax
+from lab_rica.workbench.fitting.costs import build_cost, choose_variant
+from lab_rica.workbench.fitting.optimising import minimise
 from lab_rica.workbench.inputs import MNIST
-from lab_rica.workbench.model import RICA, random_filters
-from lab_rica.workbench.output import plots
-from lab_rica.workbench.variants.costs import choose_variant
+from lab_rica.workbench.models.method import ZCA_EPSILON_LIMITS, Method
+from lab_rica.workbench.models.trained import Model, random_filters, unit_rows
+from lab_rica.workbench.preparing import cut_patches, whiten
 from lab_rica.zca2 import zca2
 
 PATCHES = 20_000
 LABEL_COUNTS = (100, 300, 1000, 3000, 10_000)
-METHODS = ("rica", "random", "pixels")
+KINDS_OF_FEATURE = ("rica", "random", "pixels")
 MAX_FEATURES = 5000  # Per image: whitening them needs a square matrix of this size.
 
 
@@ -48,24 +48,30 @@ class Settings(HeldOutSettings):
     validate: bool = setting(False, "to choose settings, score the fifth sixth, not the test set")
     features: int = setting(32, "filters to learn", 1, 5_000)
     patch_width: int = setting(9, "side of a filter, in pixels", 2, 48)
-    lambda_: float = setting(0.05, "weight of the sparsity penalty", 0, 1_000_000)
-    zca_epsilon: float = setting(0.1, "added to each eigenvalue in whitening", ABOVE_ZERO)
-    regions: int = setting(4, "responses are pooled over a grid of this many regions a side", 1, 50)
-    penalty: float = setting(0.01, "the classifier's L2 penalty", ABOVE_ZERO)
+    lam: float = setting(0.05, "weight of the sparsity penalty", 0, 1_000_000, "lambda")
+    zca_epsilon: float = setting(0.1, "added to each eigenvalue in whitening", *ZCA_EPSILON_LIMITS)
+    regions: int = setting(REGIONS, "side of the grid over which responses are pooled", 1, 50)
+    classifier_l2: float = setting(0.01, "the classifier's L2 penalty", ABOVE_ZERO, name="penalty")
 
 
 @script()
 def main(argv: Sequence[str] | None = None) -> None:
-    settings = Settings(**read_flags(Settings, argv, __doc__))
+    settings = Settings(**read_flags([Settings], argv, __doc__))
     unlabelled, labelled, test = load_parts(settings)
     assert labelled.labels is not None, "load_parts checks"
     rng = np.random.default_rng(settings.seed)
-    raw = random_patches(unlabelled, PATCHES, width := settings.patch_width, rng)
-    patches, whitener = lab.whiten(raw, settings.zca_epsilon)
-    W, epsilon = random_filters(settings.features, raw.shape[1], rng), lab.Settings.epsilon
-    variant = choose_variant(patches, len(W))
-    stored = {"lambda": settings.lambda_, "epsilon": epsilon, "zca_epsilon": settings.zca_epsilon}
-    start = RICA(W, whitener, labelled.pixel_format, variant.gain, stored)
+    method = Method(**Method.own(vars(settings)), npatches=PATCHES)
+    raw = cut_patches(unlabelled, method, rng)
+    W = random_filters(method.features, raw.shape[1], rng)
+    patches, start = whiten(raw, W, method)
+    variant = choose_variant(patches, method)
+    start = replace(
+        start,
+        reconstruction_scale=variant.reconstruction_scale,
+        pixel_format=labelled.pixel_format,
+        settings=vars(method),
+        own_data=settings.data is not None,
+    )
     order = class_balanced_order(labelled.labels, rng)
     most = settings.labelled or len(order)
     counts = [*(count for count in LABEL_COUNTS if count < most), most]
@@ -74,29 +80,35 @@ def main(argv: Sequence[str] | None = None) -> None:
         say(f"Read {labelled.description}")
         say("Scoring on a validation split" if settings.validate else f"Read {test.description}")
         say_settings(settings.as_dict())
-        cost = variant.of(soft_ica_cost)
-        fit = lab.train(cost, W, patches, settings.lambda_, epsilon, lab.Settings.maxiter)
-        say(f"Filters: stopped after {len(fit.costs) - 1} iterations: {fit.stop_reason}")
-        models = {"rica": start.with_filters(variant.project(fit.W)), "random": start}
+        fit = minimise(
+            build_cost(patches, W, method.lam, method.epsilon, variant), W, method.maxiter
+        )
+        say(f"Filters: stopped after {fit.iterations} iterations: {fit.stop_reason}")
+        models = {"rica": replace(start, W=unit_rows(variant.project(fit.W))), "random": start}
         save_model(run.folder / "model.mat", models["rica"])
 
-        curves: dict[str, list[float]] = {method: [] for method in METHODS}
-        with run.until_interrupted(), progress(len(METHODS) * len(counts), "classifier") as advance:
-            for method, curve in curves.items():
-                x, test_x = whitened_features(models.get(method), labelled, test, settings.regions)
+        curves: dict[str, list[float]] = {kind: [] for kind in KINDS_OF_FEATURE}
+        with (
+            run.until_interrupted(),
+            progress(len(KINDS_OF_FEATURE) * len(counts), "classifier") as advance,
+        ):
+            for kind, curve in curves.items():
+                x, test_x = whitened_features(models.get(kind), labelled, test, settings.regions)
                 for count in counts:
                     chosen = order[:count]
-                    classifier = fit_softmax(x[chosen], labelled.labels[chosen], settings.penalty)
+                    classifier = fit_softmax(
+                        x[chosen], labelled.labels[chosen], settings.classifier_l2
+                    )
                     curve.append(float(np.mean(classifier.predict(test_x) == test.labels)))
                     run.save_results(label_counts=counts, accuracy_by_label_count=curves)
-                    advance(f"{method}, {count:,} labels: {curve[-1]:.2%}")
+                    advance(f"{kind}, {count:,} labels: {curve[-1]:.2%}")
 
-        done = {method: curve for method, curve in curves.items() if len(curve) == len(counts)}
-        run.save_results(accuracy={method: curve[-1] for method, curve in done.items()})
+        done = {kind: curve for kind, curve in curves.items() if len(curve) == len(counts)}
+        run.save_results(accuracy={kind: curve[-1] for kind, curve in done.items()})
         rows = [{"labels": n, **{m: done[m][i] for m in done}} for i, n in enumerate(counts)]
         say(markdown_table(rows, {"labels": ("labels", ","), **{m: (m, ".2%") for m in done}}))
         run.save_figures(
-            filters=plots.plot_filters(models["rica"], (width, width)),
+            filters=plots.model_figures(models["rica"], raw, fit.costs)["filters"],
             accuracy=plots.plot_accuracy(counts, curves),
         )
 
@@ -112,6 +124,8 @@ def load_parts(settings: Settings) -> tuple[Images, Images, Images]:
         )
     if settings.data and not (settings.test_data or settings.test_variable or settings.validate):
         raise InputError("with --data, add --test-data or --validate")
+    if settings.validate and (settings.test_data or settings.test_variable or settings.test_labels):
+        raise InputError("--validate scores training images, so it takes no test set")
     if images.labels is None:
         raise InputError("the training images need labels: see --labels")
     labels, order = images.labels, well_mixed_order(images.labels)
@@ -127,7 +141,7 @@ def load_parts(settings: Settings) -> tuple[Images, Images, Images]:
     if settings.validate:
         unlabelled, test = part(0, -2 * sixth), part(-2 * sixth, -sixth)
     else:
-        digits = replace(settings, test_data=str(bundled("digitRBM.mat", __file__)))
+        digits = replace(settings, test_data=str(bundled("digitRBM.mat")))
         named = settings if settings.test_data or settings.test_variable else digits
         unlabelled, test = part(0, -sixth), load_held_out(named, "test", MNIST, images, True)
     if test is None or test.labels is None:
@@ -164,7 +178,7 @@ def class_balanced_order(labels: Array, rng: np.random.Generator) -> Array:
 
 
 def whitened_features(
-    model: RICA | None, labelled: Images, test: Images, regions: int
+    model: Model | None, labelled: Images, test: Images, regions: int
 ) -> tuple[Array, Array]:
     """Pooled features or, with no model, pixels. Whitening uses no label and no test image."""
     x, test_x = (

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,7 +12,7 @@ from hypothesis import settings
 from scipy.io import loadmat
 
 from lab_common.reading.images import load_images
-from lab_common.running.settings import DataSettings
+from lab_common.settings import DataSettings
 
 ROOT = Path(__file__).resolve().parents[1]
 RBM_SCRIPT = ROOT / "lab_rbm" / "rbm.py"
@@ -52,6 +53,17 @@ def saved(folder):
     return json.loads((folder / "results.json").read_text()), loadmat(folder / "model.mat")
 
 
+def figures(folder):
+    return {path.stem for path in folder.glob("*.png")}
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """For tests of other things: drawing is most of a short run's time."""
+    monkeypatch.setattr("lab_rbm.workbench.plots.save_figures", lambda *arguments: None)
+    monkeypatch.setattr("lab_rica.workbench.plots.model_figures", lambda *arguments: {})
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(7)
@@ -62,6 +74,12 @@ def digits():
     """200 digits as uint8 rows, 20 of each class, and their labels."""
     course = loadmat(ROOT / "data" / "digitRBM.mat")
     return np.rint(course["data"][::50] * 255).astype(np.uint8), course["targets"][::50].argmax(1)
+
+
+@pytest.fixture(scope="session")
+def small(digits):
+    """The digits as 10 x 10 bits."""
+    return digits[0].reshape(-1, 28, 28)[:, 4:24:2, 4:24:2].reshape(-1, 100) > 100
 
 
 @pytest.fixture(scope="session")
@@ -81,7 +99,8 @@ def call(monkeypatch, capsys, tmp_path):
 
     def call(module, *arguments):
         try:
-            module.main(list(map(str, arguments)))
+            with warnings.catch_warnings():
+                module.main(list(map(str, arguments)))
             status = 0
         except SystemExit as stop:
             status = stop.code

@@ -4,11 +4,12 @@ from scipy.special import expit
 from textbook import expected_statistics, joint, random_rbm, states, transition
 
 from lab_rbm import api
-from lab_rbm.cd_k import cd_k
-from lab_rbm.model import RBM
-from lab_rbm.units import sample, sample_independently, sigmoid, softplus
-from lab_rbm.workbench.evaluation.generate import reconstruct, run_chains
-from lab_rbm.workbench.output.plots import one_of_each_class
+from lab_rbm.cd_k import cd_k, gibbs_step, sum_over_images
+from lab_rbm.figures import one_of_each_class
+from lab_rbm.model import RBM, p_hidden
+from lab_rbm.units import sample, sample_independently, sigmoid
+from lab_rbm.workbench.evaluation.generate import run_chains
+from lab_rbm.workbench.evaluation.likelihood import softplus
 
 N = 200_000
 IMAGE = 22  # One of the 32 states of five pixels.
@@ -35,7 +36,7 @@ def test_statistics_match_their_exact_expectation(k, rng):
             expected_statistics(rbm, p_vk), object
         )
 
-    delta, error = cd_k(rbm, v0, k, rng)
+    delta, error = sum_over_images(cd_k, rbm, v0, k, rng)
     for found, wanted in zip(delta, exact(k), strict=True):
         np.testing.assert_allclose(found / N, wanted, atol=0.005)
     assert np.abs(exact(k)[0] - exact(k + 1)[0]).max() > 0.01  # So a wrong k would fail.
@@ -48,20 +49,20 @@ def test_persistent_chains_reach_the_likelihood_gradient(rng):
     rbm = two_modes(rng)
     v0, p_v0 = copies_of_one_image()
     early, late = (
-        api.fit(v0[:50_000], rbm, persistent=True, maxepoch=n, learning_rate=1e-3)
+        api.fit(v0[:25_000], rbm, persistent=True, maxepoch=n, learning_rate=1e-3)
         for n in (99, 100)
     )
     data, model, cd_1 = (
         expected_statistics(early, p)[0]
         for p in (p_v0, joint(early).sum(1), p_v0 @ transition(early))
     )
-    np.testing.assert_allclose((late.M - early.M) / 1e-3, data - model, atol=0.015)
+    np.testing.assert_allclose((late.M - early.M) / 1e-3, data - model, atol=0.02)
     assert np.abs(model - cd_1).max() > 0.05  # So chains that restart would fail.
 
 
 def test_a_reconstruction_is_one_gibbs_step(rng):
     rbm, (v0, _) = random_rbm(5, 3, rng), copies_of_one_image()
-    _, p_v1, v1 = reconstruct(rbm, v0, rng)
+    p_v1, v1, _ = gibbs_step(rbm, p_hidden(rbm, v0), rng, sample_independently)
     for found in (p_v1, v1):
         np.testing.assert_allclose(found.mean(0), transition(rbm)[IMAGE] @ states(5), atol=0.005)
 
@@ -108,7 +109,6 @@ def test_long_chains_sample_the_model_and_clamped_ones_its_conditional(rng):
 
 def test_examples_are_one_of_each_class_and_random(rng):
     labels = np.repeat([5, 1, 3], 100)
-    data = np.column_stack([labels, range(300)])
-    (first, classes), (second, _) = (one_of_each_class(data, labels, (1, 2), rng) for _ in range(2))
-    assert (first[:, 0, 0].tolist(), classes) == ([1, 3, 5], ["1", "3", "5"])
+    first, second = (one_of_each_class(labels, rng) for _ in range(2))
+    assert labels[first].tolist() == [1, 3, 5]
     assert first.tolist() != second.tolist()

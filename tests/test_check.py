@@ -42,7 +42,7 @@ def test_verdicts(path, call):
     [
         (
             "soft_ica_cost",
-            "(encoder_term + decoder_term)",
+            "encoder_term + decoder_term",
             "decoder_term",
             "encoder term is missing",
         ),
@@ -73,3 +73,25 @@ def test_mistakes_planted_in_our_own_solution(source, old, new, cause, call, tmp
 def test_a_file_with_nothing_to_check(call):
     run = call(rbm_check, OURS[1])
     assert (run.status, "does not define cd_k" in run.err) == (2, True)
+
+
+def test_a_small_error_in_the_gradient_is_not_let_through(call, tmp_path):
+    text = (ROOT / "lab_rica" / "soft_ica_cost.py").read_text()
+    (tmp_path / "mine.py").write_text(
+        text.replace("lam * sparsity_grad", "1.002 * lam * sparsity_grad")
+    )
+    assert call(rica_check, tmp_path / "mine.py").status == 1
+
+
+def test_a_right_cd_k_may_use_the_reconstructions_probabilities(call, tmp_path):
+    (tmp_path / "mine.py").write_text("""
+from scipy.special import expit
+
+def cd_k(M, b, c, v0, k, rng):
+    p_h = p_h0 = expit(v0 @ M + c)
+    for _ in range(k):
+        p_v = expit((rng.random(p_h.shape) < p_h) @ M.T + b)
+        p_h = expit((rng.random(p_v.shape) < p_v) @ M + c)
+    return v0.T @ p_h0 - p_v.T @ p_h, (v0 - p_v).sum(0), (p_h0 - p_h).sum(0)
+""")
+    assert call(rbm_check, tmp_path / "mine.py").status == 0

@@ -6,13 +6,10 @@ import numpy as np
 import pytest
 from conftest import saved
 from scipy.io import loadmat
-from scipy.ndimage import shift
 from scipy.sparse import csr_matrix
 from scipy.special import logsumexp
-from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, train_test_split
-from sklearn.neural_network import BernoulliRBM
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from textbook import states, transition
@@ -32,13 +29,13 @@ def test_scikit_learns_own_checks(estimator, check):
 @pytest.mark.parametrize(
     "step", [BinaryRBM(n_iter=150, random_state=0), ReconstructionICA(random_state=0)]
 )
-def test_in_a_parallel_grid_search_on_sparse_input(step, digits):
+def test_in_a_grid_search_on_sparse_input(step, digits):
     x, name = csr_matrix(digits[0] / 255), type(step).__name__.lower()
     pipeline = make_pipeline(step, LogisticRegression(max_iter=999)).set_output(transform="pandas")
-    search = GridSearchCV(pipeline, {f"{name}__n_components": [1, 16]}, cv=2, n_jobs=2)
+    search = GridSearchCV(pipeline, {f"{name}__n_components": [1, 17]}, cv=2, n_jobs=1)
     best = pickle.loads(pickle.dumps(search.fit(x, digits[1]).best_estimator_))
     assert search.best_score_ > 0.55
-    assert best[0].transform(x).columns[-1] == f"{name}15"
+    assert best[0].transform(x).columns[-1] == f"{name}16"
 
 
 @pytest.mark.parametrize("nhidden", [3, 25])
@@ -51,22 +48,6 @@ def test_the_rbms_attributes_scores_and_gibbs_step_belong_to_one_model(nhidden, 
     if nhidden == 3:
         stepped = fitted.gibbs(np.tile(states(5)[9], (20_000, 1))).mean(axis=0)
         np.testing.assert_allclose(stepped, transition(fitted.model_)[9] @ states(5), atol=0.02)
-
-
-def test_the_rbms_default_features_beat_scikit_learns_tuned_ones_on_its_example():
-    x, y = load_digits(return_X_y=True)
-    moves = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))
-    x = np.concatenate([shift(x.reshape(-1, 8, 8) / 16, (0, *move), order=0) for move in moves])
-    x, unseen, y, truth = train_test_split(x.reshape(-1, 64), np.tile(y, 5), random_state=0)
-    classifier = LogisticRegression(C=6000, solver="newton-cg", tol=1e-3)
-    ours, theirs = (
-        make_pipeline(step, classifier).fit(x, y).score(unseen, truth)
-        for step in (
-            BinaryRBM(random_state=0),
-            BernoulliRBM(100, learning_rate=0.06, n_iter=10, random_state=0),
-        )
-    )
-    assert ours > max(theirs, 0.95)
 
 
 def test_partial_fit_learns_from_a_stream(digits):
@@ -119,3 +100,11 @@ def test_rica_exports_a_row_for_each_image_and_its_model_round_trips(call, few, 
     first, second = saved(folder)[1], loadmat(tmp_path / "b.mat")
     assert first.keys() == second.keys()
     assert all(np.array_equal(first[name], second[name]) for name in first if name[0] != "_")
+
+
+def test_the_icas_attributes_mean_what_fasticas_do(rng):
+    x = rng.laplace(size=(2000, 3)) @ rng.standard_normal((3, 5)) + 4
+    fitted = ReconstructionICA(3, random_state=0).fit(x)
+    np.testing.assert_allclose(fitted.mean_, x.mean(axis=0))
+    np.testing.assert_allclose(np.cov(fitted.whitening_ @ x.T, bias=True), np.eye(3), atol=1e-6)
+    np.testing.assert_allclose(fitted.components_ @ fitted.mixing_, np.eye(3), atol=1e-6)

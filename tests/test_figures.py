@@ -2,36 +2,38 @@ import io
 import shutil
 
 import numpy as np
+import pytest
+from PIL import Image
 from textbook import random_rbm
 
-from lab_common.figures import plot_sheet, tile, write_png
-from lab_rbm import rbm
-from lab_rbm.workbench.output import plots
-from lab_rica.workbench.model import RICA, Whitener
-from lab_rica.workbench.output.plots import plot_bases
+from lab_common.running.figures import write_png
+from lab_rbm import figures, rbm
+from lab_rbm.workbench import plots
+from lab_rica import output
+from lab_rica.patches import RICA
 
 AWKWARD = "caf\N{LATIN SMALL LETTER E WITH ACUTE} $x^{$ 1"
 
 
-def test_tiles_are_upright_and_in_reading_order():
-    sheet = tile(np.arange(18).reshape(3, 2, 3), columns=2)
+@pytest.mark.parametrize("tile", [figures.tile, output.tile])
+def test_tiles_are_upright_and_in_reading_order(tile):
+    sheet = tile(np.arange(18.0).reshape(3, 2, 3), columns=2)
     assert sheet[:2, 4:].tolist() == [[6, 7, 8], [9, 10, 11]]
     assert sheet[3:, :3].tolist() == [[12, 13, 14], [15, 16, 17]]
     assert np.isnan(sheet[3:, 4:]).all()
 
 
 def test_signed_weights_are_centred_on_zero_and_not_clipped():
-    image = (
-        plot_sheet(np.array([[[-8.0, -4], [0, 2]]]), "title", "unit", "weight").axes[0].images[0]
-    )
+    image = figures.plot_weights(np.array([[[-8.0, -4], [0, 2]]])).axes[0].images[0]
     assert image.norm(image.get_array()).tolist() == [[0, 0.25], [0.5, 0.625]]
 
 
-def test_each_unit_picture_shows_its_own_weights_upright(rng):
+def test_each_unit_picture_shows_its_own_weights_upright(tmp_path):
     M = np.zeros((6, 30), np.float32)
     M[2, 0], M[3, 1] = 1, -1  # Top right for the first unit, and bottom left for the second.
-    pictures = list(plots.unit_pictures(random_rbm(6, 30, rng)._replace(M=M), (2, 3)))
-    first, second = (np.asarray(picture, int)[:, :320] for picture in pictures[:2])
+    figures.save_units(M.T.reshape(30, 2, 3), tmp_path / "units")
+    pictures = sorted((tmp_path / "units").iterdir())
+    first, second = (np.asarray(Image.open(picture), int)[:, :300] for picture in pictures[:2])
     red_y, red_x = np.nonzero(first[..., 0] - first[..., 2] > 50)
     blue_y, blue_x = np.nonzero(second[..., 2] - second[..., 0] > 50)
     assert red_y.mean() < blue_y.mean() - 50
@@ -41,9 +43,7 @@ def test_each_unit_picture_shows_its_own_weights_upright(rng):
 
 
 def test_paths_and_class_names_stay_text(rng):
-    figure = plots.plot_reconstructions(
-        random_rbm(6, 2, rng), rng.random((1, 2, 3)), [AWKWARD], rng
-    )
+    figure = plots.plot_rows({"row": rng.random((1, 2, 3))}, np.array([AWKWARD]), "title")
     write_png(figure, io.BytesIO(), AWKWARD)  # As a formula, it would fail to parse.
     assert f"Data: {AWKWARD}" in [text.get_text() for text in figure.texts]
     assert figure.axes[0].get_xticklabels()[0].get_text() == AWKWARD
@@ -62,10 +62,17 @@ def drawn(figure):
 
 def test_samples_come_from_the_model_and_not_from_their_start(rng):
     lit = random_rbm(4, 2, rng)._replace(visible_bias=np.full(4, 50, np.float32))
-    sheet = drawn(plots.plot_samples(lit, np.zeros((1, 2, 2), np.float32), [], rng))
+    sheet = drawn(plots.plot_samples(lit, np.zeros((1, 2, 2), np.float32), None, rng))
     assert (sheet[:2].max(), sheet[2:].min()) == (0, 1)
 
 
 def test_bases_are_drawn_with_the_whitening_undone():
-    model = RICA(np.ones((1, 4)), Whitener(np.diag([1.0, 2, 4, 8])))
-    assert drawn(plot_bases(model, (2, 2))).tolist() == [[1, 0.5], [0.25, 0.125]]
+    model = RICA(np.ones((1, 4)), np.diag([1.0, 2, 4, 8]), np.zeros(4))
+    sheets = output.figures(model, np.eye(4)[:1], np.ones(2))
+    np.testing.assert_allclose(drawn(sheets["bases"]), [[1, 0.5], [0.25, 0.125]])
+
+
+def test_a_patch_and_its_reconstruction_share_a_scale():
+    model = RICA(np.eye(4), np.eye(4), np.zeros(4))
+    sheet = drawn(output.figures(model, np.eye(4)[:1], np.ones(2), scale=0.5)["reconstructions"])
+    np.testing.assert_allclose(sheet[::3, 0], [1, 0.5, 1, 0.5])

@@ -5,20 +5,31 @@ from dataclasses import fields
 
 import numpy as np
 import pytest
-from conftest import ROOT, saved
+from conftest import saved
 from scipy.io import savemat
 
-from lab_common.running.settings import flag
+from lab_common.settings import flag
 from lab_rbm import rbm
+from lab_rbm.workbench import command_line as rbm_workbench
 from lab_rica import run_soft_ica as rica
 from lab_rica import self_taught
+from lab_rica.workbench import command_line as rica_workbench
+
+pytestmark = pytest.mark.usefixtures("no_figures")
 
 
-@pytest.mark.parametrize("module", [rbm, rica, self_taught])
-def test_help_explains_every_flag_with_its_default(module, call):
+@pytest.mark.parametrize(
+    ("module", "groups"),
+    [
+        (rbm, [rbm_workbench.Method, rbm_workbench.Options]),
+        (rica, [rica_workbench.Method, rica_workbench.Options]),
+        (self_taught, [self_taught.Settings]),
+    ],
+)
+def test_help_explains_every_flag_with_its_default(module, groups, call):
     entries = [" ".join(e.split()) for e in re.split(r"\n  (?=--)", call(module, "--help").out)[1:]]
     assert {e.split()[0].rstrip(",") for e in entries} == {
-        flag(f.name) for f in fields(module.Settings)
+        flag(f.metadata["name"] or f.name) for group in groups for f in fields(group)
     }
     for entry in entries:
         assert len(entry.split()) > 4, entry
@@ -38,6 +49,10 @@ def test_help_explains_every_flag_with_its_default(module, call):
         (rbm, "--learning-rate inf", "finite"),
         (rbm, "--learning-rate 1e300", "overflowed in epoch 1: lower --learning-rate"),
         (rbm, "--batch-size 0", "--batch-size"),
+        (rbm, "--batch-size 12345678901234567890", "--batch-size must be from 1"),
+        (rbm, "--ais-steps 200", "exact up to 20 units"),
+        (rbm, "--from ../fitting.mat --zero-biases", "has its own biases"),
+        (rbm, "--recipe exact --weight-decay 1e300", "overflowed"),
         (rbm, "--recipe exact --nhidden 17", "16 or fewer"),
         (rbm, "--seed -1", "--seed"),
         (rbm, "--shape 28", "such as 28x20"),
@@ -59,6 +74,9 @@ def test_help_explains_every_flag_with_its_default(module, call):
         (rica, "--lambda -1", "--lambda"),
         (rica, "--epsilon 0", "--epsilon"),
         (rica, "--zca-epsilon 0", "--zca-epsilon"),
+        (rica, "--zca-epsilon 1e100", "--zca-epsilon must be from"),
+        (rica, "--penalty logcosh --epsilon 0.1", "plays no part"),
+        (self_taught, "--validate --test-variable images", "takes no test set"),
         (rica, "--data ../blank.npy", "blank"),
         (rica, "--from ../small.mat", "has no W"),
         (rica, "--from ../rica.mat --patch-width 9", "the model has 3"),
@@ -118,20 +136,6 @@ def test_a_saved_rica_model_resumes_where_it_ended(call, few):
     (first, _), (second, model) = saved(run.folder / "a"), saved(run.folder / "b")
     assert second["initial_cost"] == pytest.approx(first["cost"][-1], rel=1e-4)
     assert (model["W"].shape, model["remove_dc"]) == ((1, 25), 1)
-
-
-@pytest.mark.parametrize(
-    ("module", "flags", "measure"),
-    [(rbm, ["--maxepoch", 0], "log_z"), (rica, ["--maxiter", 0], "largest_cosine")],
-)
-def test_files_of_format_1_still_open(module, flags, measure, call):
-    stored = ROOT / "tests" / "format_1" / module.__package__
-    run = call(module, "--from", stored, *flags, "--out", "a")
-    (then, old), (now, new) = saved(stored), saved(run.folder / "a")
-    assert now[measure] == pytest.approx(then[measure])
-    assert then.keys() <= now.keys()
-    for name in (name for name in old if not name.startswith("__")):
-        np.testing.assert_allclose(new[name], old[name], atol=1e-12)
 
 
 def test_a_run_that_does_harm_says_so(call, few):

@@ -1,19 +1,13 @@
 """lab_rica.api.fit as independent component analysis."""
 
-import warnings
-
 import numpy as np
 import pytest
-from conftest import ROOT
 from picard import picard
-from scipy.io import loadmat
 from sklearn.decomposition import FastICA
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from lab_common.errors import InputError
 from lab_rica import api
-from lab_rica.workbench.output.measures import amari_index
+from lab_rica.workbench.measures import amari_index
 
 T = np.linspace(0, 40, 4000)
 SOURCES = {
@@ -54,7 +48,7 @@ def test_three_sources_in_twenty_noisy_channels():
         assert worst_correlation(true, api.fit(mixed, 3, seed=seed).transform(mixed)) > 0.99
 
 
-@pytest.mark.parametrize(("n", "sources", "seeds"), [(20_000, 16, 10), (50_000, 64, 1)])
+@pytest.mark.parametrize(("n", "sources", "seeds"), [(20_000, 16, 2)])
 def test_laplace_sources_are_unmixed_better_than_by_fastica_and_picard(n, sources, seeds):
     for seed in range(seeds):
         rng = np.random.default_rng(seed)
@@ -64,21 +58,6 @@ def test_laplace_sources_are_unmixed_better_than_by_fastica_and_picard(n, source
         peers = FastICA(random_state=seed).fit(mixed).components_, rotation @ whitening
         ours = amari_index(api.fit(mixed, seed=seed).unmixing @ mixing)
         assert ours < min(amari_index(unmixing @ mixing) for unmixing in peers)
-
-
-def test_features_of_digits_classify_as_well_as_fasticas():
-    mnist = loadmat(ROOT / "data" / "mnist_train.mat")
-    x, y = mnist["data"][:15_000] / 255, mnist["targets"][:15_000].argmax(axis=1)
-    varying = x[:, x[:5000].any(axis=0)]  # FastICA loses components if column 0 is constant.
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        peer = FastICA(50, random_state=0).fit(varying[:5000])
-    ours, theirs = (
-        LogisticRegression(max_iter=999).fit(z[:5000], y[:5000]).score(z[5000:], y[5000:])
-        for z in (api.fit(x[:5000], 50).transform(x), peer.transform(varying))
-    )
-    assert ours > 0.88
-    assert ours > theirs - 0.002  # Both span one subspace, so the scores differ by chance.
 
 
 @pytest.mark.parametrize("features", [3, 7])

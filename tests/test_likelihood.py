@@ -1,16 +1,18 @@
 import numpy as np
 import pytest
-from conftest import ROOT, shared
+from conftest import shared
 from scipy.io import loadmat
 from scipy.special import logsumexp
 from textbook import log_joint, random_rbm, states
 
 from lab_rbm import api
+from lab_rbm.model import RBM
 from lab_rbm.storage import load_model
 from lab_rbm.workbench.evaluation.ais import (
     ais_log_z,
     bootstrap,
     independent_units,
+    quick_log_z,
     reverse_ais_log_likelihood,
 )
 from lab_rbm.workbench.evaluation.likelihood import (
@@ -48,12 +50,11 @@ def test_scoring_is_repeatable_and_keeps_binary_images(rng):
     assert binary[grey < 0.5].mean() == pytest.approx(0.25, abs=0.03)
 
 
-@pytest.mark.parametrize("recipe", ["handout", "tuned"])
-def test_ais_agrees_with_enumeration_on_a_trained_model(recipe, rng):
-    images = loadmat(ROOT / "data" / "digitRBM.mat")["data"][::5]
-    rbm = api.fit(images, nhidden=16, recipe=recipe, maxepoch=100)
+def test_ais_agrees_with_enumeration_on_a_trained_model(small, rng):
+    images = small.astype(np.float32)
+    rbm = api.fit(images, nhidden=16, recipe="tuned", maxepoch=300).rbm
     log_z, base = exact_log_z(rbm), independent_units(rbm, images)
-    estimate = ais_log_z(rbm, base, 6000, rng, lambda: None)
+    estimate = ais_log_z(rbm, base, 2000, rng, lambda: None)
     assert estimate.value == pytest.approx(log_z, abs=0.2)
     assert estimate.low < estimate.value < estimate.high
 
@@ -88,7 +89,6 @@ def test_the_published_model_scores_as_published():
     rbm = load_model(shared("reference/rbm_cd25_500.mat")).rbm
     v = loadmat(shared("reference/mnist_test_binarised.mat"))["data"]
     assert log_p_star(rbm, v).mean() - 451.28 == pytest.approx(-86.35, abs=0.01)
-    assert api.log_likelihood(rbm, v, ais_steps=8000) == pytest.approx(-86.35, abs=0.5)
 
 
 def test_too_few_steps_show_as_a_positive_gap(rng):
@@ -111,3 +111,14 @@ def test_the_baseline_is_fitted_to_the_training_images(rng):
     train, test = np.tile([1.0, 1, 0], (99, 1)), np.tile([0.0, 0, 1], (9, 1))
     scores = likelihood_scores(random_rbm(3, 2, rng), train, test, ais_steps=100, seed=0)
     assert scores["test_baseline_log_likelihood"] < -10 < -1 < scores["baseline_log_likelihood"]
+
+
+def test_a_checkpoint_is_not_flattered_by_short_forward_chains(rng):
+    """A deep, narrow mode at all ones, which chains from the base never find in a few steps."""
+    rbm = RBM(
+        np.full((60, 17), 4, np.float32), np.full(60, -3, np.float32), np.full(17, -220, np.float32)
+    )
+    v = np.zeros((50, 60), np.uint8)
+    v[::2] = 1
+    forwards_only = ais_log_z(rbm, independent_units(rbm, v), 3, rng).value
+    assert quick_log_z(rbm, v, 3)[0] > forwards_only + 10

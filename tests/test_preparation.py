@@ -9,12 +9,14 @@ from conftest import saved
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from lab_common import blocks
 from lab_common.errors import InputError
-from lab_common.running import blocks
+from lab_common.reading.pixel_format import PixelFormat
 from lab_rbm import api, rbm, storage
 from lab_rica import api as rica_api
 from lab_rica import run_soft_ica
 from lab_rica import storage as rica_storage
+from lab_rica.workbench.models.trained import FilterBank
 
 
 def test_an_rbm_brings_its_scale_order_and_threshold(call, digits, tmp_path):
@@ -55,9 +57,9 @@ def test_general_ica_survives_saving(columns, features, rng, tmp_path):
 def test_vectors_get_figures_of_a_readable_size(call, rng, tmp_path):
     np.savetxt(tmp_path / "bits.data", rng.random((50, 181)) < 0.3, "%d", ",")
     model = storage.load_model(call(rbm, "--data", "../bits.data", "--out", "a").folder / "a")
-    from lab_rbm.workbench.output.plots import plot_weights
+    from lab_rbm.workbench.plots import plot_weights
 
-    axes = plot_weights(model, model.pixel_format.shape).axes[0]
+    axes = plot_weights(model.M.T.reshape(10, *model.pixel_format.shape)).axes[0]
     assert (axes.images[0].get_array().shape, axes.get_aspect()) == ((10, 181), "auto")
 
 
@@ -104,3 +106,16 @@ def test_overlapping_fits_give_blas_its_threads_back():
 def test_a_blas_that_reports_no_thread_count(monkeypatch, rng):
     monkeypatch.setattr(blocks._blas_libraries(), "info", lambda: [{"num_threads": None}])
     assert api.fit(rng.random((900, 4)), maxepoch=1).M.shape == (4, 10)
+
+
+def test_validation_rows_are_inverted_with_the_training_rows(small):
+    light, dark = (api.fit(x[::2], validation=x[1::2], maxepoch=30) for x in (small, ~small))
+    assert (light.method.invert, dark.method.invert) == (False, True)
+    assert dark.learning == light.learning
+
+
+def test_a_transposed_model_turns_its_patches_back(rng):
+    bank = FilterBank(W=np.eye(4), whitening=np.eye(4), pixel_format=PixelFormat(transposed=True))
+    stored = np.array([[0, 0.6, 0.8, 0]])
+    np.testing.assert_allclose(bank.transform(stored), [[0, 0.8, 0.6, 0]], atol=1e-6)
+    np.testing.assert_allclose(bank.inverse_transform(bank.transform(stored)), stored, atol=1e-6)

@@ -21,7 +21,7 @@ from lab_common.errors import InputError
 from lab_common.reading import formats
 from lab_common.reading.images import load_held_out
 from lab_common.reading.layout import as_stack
-from lab_common.running.settings import HeldOutSettings
+from lab_common.settings import HeldOutSettings
 
 PIXELS = [f"pixel{i}" for i in range(784)]
 GRID = [f"{i}x{j}" for i in range(1, 29) for j in range(1, 29)]

@@ -6,20 +6,20 @@ from conftest import saved
 from scipy.special import logsumexp
 from textbook import log_joint, random_rbm, states
 
+from lab_common.running.training_log import TrainingLog
 from lab_rbm import api, rbm, storage
-from lab_rbm.model import RBM, inverted, pixel_log_odds
+from lab_rbm.model import RBM, pixel_log_odds
+from lab_rbm.workbench import report
 from lab_rbm.workbench.evaluation import scores
+from lab_rbm.workbench.evaluation.harm import got_worse
 from lab_rbm.workbench.evaluation.likelihood import independent_pixels
-from lab_rbm.workbench.output import report
-from lab_rbm.workbench.recipes import tuned
+from lab_rbm.workbench.evaluation.monitor import Monitor, plan_checkpoints
+from lab_rbm.workbench.models.method import Method
+from lab_rbm.workbench.models.trained import Checkpoint, inverted
+from lab_rbm.workbench.recipes import tuned, tuning
+from lab_rbm.workbench.recipes.choosing import choose_method
 from lab_rbm.workbench.recipes.exact import exact_cost, uncentred
 from lab_rica.check_gradient import TOLERANCE, check_gradient
-
-
-@pytest.fixture(scope="module")
-def small(digits):
-    """The digits as 10 x 10 bits."""
-    return digits[0].reshape(-1, 28, 28)[:, 4:24:2, 4:24:2].reshape(-1, 100) > 100
 
 
 @pytest.mark.parametrize("nhidden", [3, 10])
@@ -61,11 +61,11 @@ def test_dark_ink_trains_as_well_as_light(recipe, small):
 
 
 def test_very_sparse_noise_shows_no_gain_and_no_stuck_units(rng):
-    train, test = (rng.random((2, 100, 20_000)) < 0.001).astype(np.float32)
-    truth = 20_000 * (0.001 * np.log(0.001) + 0.999 * np.log(0.999))
+    train, test = (rng.random((2, 100, 4000)) < 0.002).astype(np.float32)
+    truth = 4000 * (0.002 * np.log(0.002) + 0.998 * np.log(0.998))
     baseline = independent_pixels(pixel_log_odds(train), test)
-    assert baseline == pytest.approx(truth, abs=8)
-    assert scores.stuck_units(api.fit(train, maxepoch=50), train) == (0, 0)
+    assert baseline == pytest.approx(truth, abs=4)
+    assert scores.stuck_units(api.fit(train, maxepoch=50).rbm, train) == (0, 0)
     model = api.fit(train, recipe="tuned", maxepoch=50)
     assert api.log_likelihood(model, test) == pytest.approx(baseline, abs=0.5)
 
@@ -73,14 +73,14 @@ def test_very_sparse_noise_shows_no_gain_and_no_stuck_units(rng):
 def test_the_model_that_is_best_on_held_out_rows_is_returned(small):
     epochs = []
     model = api.fit(
-        small[::10],
+        small[::20],
         validation=small[1::2],
-        maxepoch=4000,
+        maxepoch=2000,
         callback=lambda epoch, _: epochs.append(epoch),
     )
     best = max(model.learning["curve"], key=lambda point: point["held_out"])
-    assert epochs == list(range(1, 4001))
-    assert model.learning["kept_epoch"] == best["epoch"] < 4000
+    assert epochs == list(range(1, 2001))
+    assert model.learning["kept_epoch"] == best["epoch"] < 2000
     assert api.log_likelihood(model, small[1::2]) == pytest.approx(best["held_out"], abs=1e-3)
 
 
@@ -101,8 +101,8 @@ def test_trials_find_a_better_decay_for_a_model_that_overfits(rng):
 
 
 def test_a_trial_that_is_worse_is_not_returned(small, monkeypatch):
-    monkeypatch.setattr(tuned, "PRIORS", [(1000, 1000)])
-    monkeypatch.setattr(tuned, "MOST_RUNS", 2)
+    monkeypatch.setattr(tuning, "PRIORS", [(1000, 1000)])
+    monkeypatch.setattr(tuning, "MOST_RUNS", 2)
     model = api.fit(small[::2], validation=small[1::2], recipe="tuned", maxepoch=300)
     first, second = model.learning["trials"]
     assert model.method.l1_decay == first["l1_decay"] < second["l1_decay"]
@@ -175,6 +175,7 @@ def test_a_model_goes_on_as_it_was_trained(small, tmp_path):
     np.testing.assert_allclose(harmed.M, whole.M)
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_scoring_a_model_keeps_its_recipe(call, few):
     call(rbm, "--data", few, "--recipe", "tuned", "--maxepoch", 7, "--out", "a")
     call(rbm, "--data", few, "--from", "a", "--maxepoch", 0, "--out", "b")
@@ -183,16 +184,17 @@ def test_scoring_a_model_keeps_its_recipe(call, few):
 
 
 def test_harm_to_a_large_trained_model_is_noticed(small):
-    good = api.fit(small, nhidden=40, recipe="tuned", maxepoch=400)
+    good = api.fit(small, nhidden=40, recipe="tuned", maxepoch=400).rbm
     bad = RBM(*(2 * parameter for parameter in good))  # It reconstructs more surely.
-    assert not scores.got_worse(good, good, small, was_trained=True)
-    assert scores.got_worse(good, bad, small, was_trained=True)
+    assert not got_worse(good, good, small, was_trained=True)
+    assert got_worse(good, bad, small, was_trained=True)
 
 
 @pytest.mark.parametrize(
     ("gaps", "steps", "said"),
     [([0.1], 100, ""), ([2, -0.2], 300, ""), ([1, 1, -1], 900, "trust the lower")],
 )
+@pytest.mark.usefixtures("no_figures")
 def test_ais_is_lengthened_while_the_two_estimates_disagree(
     gaps, steps, said, call, few, monkeypatch
 ):
@@ -209,19 +211,77 @@ def test_ais_is_lengthened_while_the_two_estimates_disagree(
     assert ("disagree" in run.out, said in run.out) == (bool(said), True)
 
 
-@pytest.mark.parametrize(("epochs", "trials"), [(50, 0), (500, 2)])
+@pytest.mark.parametrize(("epochs", "trials"), [(50, 0), (300, 2)])
+@pytest.mark.usefixtures("no_figures")
 def test_a_run_stopped_before_its_last_trial_keeps_its_model_and_still_chooses(
     epochs, trials, call, small, tmp_path, monkeypatch
 ):
-    def stop(log, model):
-        log.keep(model)
+    def stop(log, event, advance):
+        model = event.state
         if (len(model.total_errors), len(model.learning["trials"])) == (epochs, trials):
             raise KeyboardInterrupt
 
     np.save(tmp_path / "x.npy", small[::2])
     with monkeypatch.context() as patch:
-        patch.setattr(report.TrainingLog, "watch", stop)
-        run = call(rbm, "--data", "../x.npy", "--recipe", "tuned", "--maxepoch", 500, "--out", "a")
+        patch.setattr(TrainingLog, "show", stop)
+        run = call(rbm, "--data", "../x.npy", "--recipe", "tuned", "--maxepoch", 300, "--out", "a")
     assert len(saved(run.folder / "a")[0]["total_error"]) == epochs
     results, _ = saved(call(rbm, "--data", "../x.npy", "--from", "a", "--out", "b").folder / "b")
     assert len(results["learning"]["trials"]) > 3
+
+
+@pytest.mark.parametrize(
+    "given", [{}, {"batch_size": 50}, {"recipe": "exact"}, {"recipe": "tuned"}]
+)
+def test_an_unfinished_run_goes_on_for_the_epochs_that_it_had_left(given, small):
+    models = {}
+    whole = api.fit(small, maxepoch=9, callback=models.__setitem__, **given)
+    assert len(api.fit(small, models[6]).total_errors) == 3
+    assert len(api.fit(small, models[6], maxepoch=5).total_errors) == 5
+    assert len(api.fit(small, whole).total_errors) == 9
+
+
+def test_a_rate_is_kept_only_while_it_means_the_same(small):
+    model = api.fit(small, maxepoch=1, learning_rate=0.123)
+    assert api.fit(small, model).method.learning_rate == 0.123
+    fresh = api.fit(small, maxepoch=1, rmsprop=True).method.learning_rate
+    assert api.fit(small, model, rmsprop=True).method.learning_rate == fresh
+
+
+@pytest.mark.parametrize("decay", ["weight_decay", "l1_decay"])
+def test_a_decay_that_is_given_is_never_tried_against_others(decay, small, monkeypatch):
+    monkeypatch.setattr(tuning, "OVERFIT", -np.inf)
+    models = {}
+    tried = api.fit(small, recipe="tuned", maxepoch=4, callback=models.__setitem__)
+    assert len(tried.learning["trials"]) == 7
+    for start in (None, models[2]):
+        model = api.fit(small, start, recipe="tuned", maxepoch=4, **{decay: 0.0123})
+        assert (model.learning["trials"], getattr(model.method, decay)) == ([], 0.0123)
+
+
+def test_held_out_rows_are_never_trained_on(monkeypatch):
+    seen, real = [], tuned.train_in_batches
+    monkeypatch.setattr(
+        tuned, "train_in_batches", lambda rbm, job: seen.append(job) or real(rbm, job)
+    )
+    api.fit(states(7), recipe="tuned", maxepoch=1, invert=False)
+    trained, held_out = ({tuple(row) for row in rows} for rows in (seen[0].data, seen[0].held_out))
+    assert (len(trained), len(held_out), len(trained | held_out)) == (116, 12, 128)
+
+
+def test_of_checkpoints_within_the_error_of_the_best_the_latest_is_kept(small):
+    monitor = Monitor(small, small, plan_checkpoints(Method(), 0, len(small)))
+    found = [-9.0, -5.0, -5.4, -5.6]  # Two errors of 0.4 allow a gap of 0.57.
+    monitor.curve = [Checkpoint(epoch, 0, score, 0.4) for epoch, score in enumerate(found)]
+    monitor.models = list("abcd")
+    assert monitor.best() == (monitor.curve[2], "c")
+
+
+def test_the_tuned_rules_are_those_in_the_manual(rng):
+    method = api.fit(rng.random((2500, 30)) < 0.2, recipe="tuned", nhidden=100, maxepoch=0).method
+    assert (method.batch_size, method.chains, method.k) == (200, 100, 5)
+    assert (method.weight_decay, method.l1_decay) == pytest.approx((1 / 2500, 0.24 / 2500))
+    assert method.learning_rate == 0.019  # 0.4 / sqrt(100) * (2500 / 50000) ** 0.25
+    data = np.zeros((10, 784), np.float32)
+    large, _ = choose_method({"recipe": "tuned", "nhidden": 500}, data, rows=60_000)
+    assert (large.maxepoch, large.k, large.learning_rate) == (153, 2, 0.011)

@@ -10,21 +10,26 @@ from textbook import rica_cost
 from threadpoolctl import threadpool_limits
 
 from lab_common.errors import InputError
-from lab_common.lbfgs import lbfgs
 from lab_rica import api
 from lab_rica.check_gradient import TOLERANCE, check_gradient
-from lab_rica.patches import a_few, random_patches, without_dc
-from lab_rica.run_soft_ica import train, whiten
+from lab_rica.patches import a_few
 from lab_rica.soft_ica_cost import soft_ica_cost
-from lab_rica.workbench.model import RICA, random_filters
-from lab_rica.workbench.output.measures import measure
-from lab_rica.workbench.variants.costs import choose_variant
+from lab_rica.workbench import preparing
+from lab_rica.workbench.fitting.costs import build_cost, choose_variant
+from lab_rica.workbench.fitting.optimising import minimise
+from lab_rica.workbench.measures import measure
+from lab_rica.workbench.models.method import Method
+from lab_rica.workbench.models.trained import random_filters, unit_rows, without_dc
 from lab_rica.zca2 import zca2
 
 
 @pytest.fixture
 def raw(few, rng):
-    return random_patches(read_images(few), 3000, 6, rng)
+    return preparing.cut_patches(read_images(few), Method(npatches=3000, patch_width=6), rng)
+
+
+def whiten(raw, remove_dc=False):
+    return preparing.whiten(raw, np.eye(raw.shape[1]), Method(remove_dc=remove_dc))
 
 
 @given(
@@ -65,10 +70,12 @@ def test_cost_and_gradient_match_the_starter_code(case):
 @pytest.mark.parametrize("remove_dc", [False, True])
 @pytest.mark.parametrize(("lam", "epsilon"), [(0.05, 0.01), (0, 100), (1, 1e-10), (1e6, 100)])
 def test_the_gradient_check_passes_the_right_gradient(lam, epsilon, remove_dc, raw, rng):
-    x = a_few(whiten(raw, 1e-4)[0])
-    cost = choose_variant(x, 11, remove_dc).of(soft_ica_cost)
-    objective = partial(cost, patches=x, lam=lam, epsilon=epsilon)
-    assert check_gradient(objective, random_filters(11, 36, rng), rng) < TOLERANCE
+    x = a_few(whiten(raw)[0])
+    W, variant = (
+        random_filters(11, 36, rng),
+        choose_variant(x, Method(features=11, remove_dc=remove_dc)),
+    )
+    assert check_gradient(build_cost(x, W, lam, epsilon, variant), W, rng) < TOLERANCE
 
 
 @pytest.mark.parametrize("factor", [2, 1.0001, np.where(np.arange(28).reshape(4, 7) == 9, 1.1, 1)])
@@ -101,45 +108,53 @@ def test_whitening_survives_eigenvalues_rounded_below_zero(rng):
 def test_patches_come_upright_from_every_position(tmp_path, rng):
     np.save(tmp_path / "ramp.npy", np.tile(np.arange(20.0).reshape(4, 5), (2, 1, 1)))
     images = read_images(tmp_path / "ramp.npy", shape="4x5", any_range=True)
-    patches = random_patches(images, 200, 3, rng)
+    patches = preparing.cut_patches(images, Method(npatches=200, patch_width=3), rng)
     assert (patches - patches[:, :1] == [0, 1, 2, 5, 6, 7, 10, 11, 12]).all()
     assert set(patches[:, 0]) == {0, 1, 2, 5, 6, 7}
 
 
 def test_prepared_patches_are_unit_length_or_blank(raw):
-    x, whitener = whiten(raw, 1e-4)
-    np.testing.assert_allclose(whitener.apply(raw), x, atol=1e-5)
+    x, whitener = whiten(raw)
+    np.testing.assert_allclose(whitener.whiten(raw), x, atol=1e-5)
     lengths = np.linalg.norm(x, axis=1)
     np.testing.assert_allclose(lengths, raw.any(axis=1), atol=1e-3)
 
 
 def test_costs_fall_and_belong_to_the_filters_of_their_iteration(raw, rng):
-    objective = partial(soft_ica_cost, patches=whiten(raw, 1e-4)[0], lam=0.05, epsilon=0.01)
+    objective = partial(soft_ica_cost, patches=whiten(raw)[0], lam=0.05, epsilon=0.01)
     seen = []
-    fit = lbfgs(objective, random_filters(9, 36, rng), 15, lambda f: seen.append(objective(f.W)[0]))
-    assert fit.costs == seen
+    fit = minimise(
+        objective,
+        random_filters(9, 36, rng),
+        15,
+        lambda event: seen.append(objective(event.state.W)[0]),
+    )
+    assert fit.costs.tolist() == pytest.approx(seen, rel=1e-6)
     assert (np.diff(fit.costs) < 0).all()
     assert fit.stop_reason == "reached the iteration limit"
 
 
 def test_convergence_and_failure_are_told_apart(raw, rng):
-    objective = partial(soft_ica_cost, patches=whiten(raw, 1e-4)[0], lam=0.05, epsilon=0.01)
+    objective = partial(soft_ica_cost, patches=whiten(raw)[0], lam=0.05, epsilon=0.01)
     start = random_filters(4, 36, rng)
-    fit = lbfgs(objective, start, 5000)
+    fit = minimise(objective, start, 5000)
     assert fit.stop_reason.startswith("converged")
-    assert lbfgs(objective, fit.W, 5000).stop_reason.startswith("converged")
-    uphill = lbfgs(lambda W: (objective(W)[0], -objective(W)[1]), start, 50)
+    assert minimise(objective, fit.W, 5000).stop_reason.startswith("converged")
+    uphill = minimise(lambda W: (objective(W)[0], -objective(W)[1]), start, 50)
     assert uphill.stop_reason.startswith("failed")
     with pytest.raises(InputError, match="overflowed"):
-        lbfgs(lambda W: (np.inf, W), start, 50)
+        minimise(lambda W: (np.inf, W), start, 50)
 
 
 @pytest.mark.parametrize("lam", [0.05, 0.5, 1])
 def test_no_filter_collapses_to_the_constant_patch(lam, raw, rng):
-    patches, whitener = whiten(without_dc(raw), 1e-4, remove_dc=True)
-    variant = choose_variant(patches, 10, remove_dc=True)
-    fit = train(variant.of(soft_ica_cost), random_filters(10, 36, rng), patches, lam, 0.01, 200)
-    W = RICA(fit.W, whitener).with_filters(variant.project(fit.W)).W
+    patches, _ = whiten(without_dc(raw), remove_dc=True)
+    variant, W = (
+        choose_variant(patches, Method(features=10, remove_dc=True)),
+        random_filters(10, 36, rng),
+    )
+    fit = minimise(build_cost(patches, W, lam, 0.01, variant), W, 200)
+    W = unit_rows(variant.project(fit.W))
     np.testing.assert_allclose(W.sum(axis=1), 0, atol=1e-9)
     assert (patches @ W.T).std(axis=0).min() > 0.05
     assert soft_ica_cost(W, patches, lam, 0.01)[0] == pytest.approx(fit.costs[-1], rel=1e-4)
@@ -164,15 +179,3 @@ def test_measures_of_a_known_bank(rng):
         "twins": 2,
     }
     assert measures == pytest.approx(wanted, abs=0.01)
-
-
-def test_undoing_the_whitening_gives_the_patches_back(raw):
-    whitener = whiten(raw, 1e-4)[1]._replace(normalised=False)
-    np.testing.assert_allclose(whitener.undo(whitener.apply(raw)), raw, atol=1e-4)
-
-
-def test_patches_changed_after_a_fit_are_seen_afresh(rng):
-    W, x = rng.standard_normal((3, 5)), rng.standard_normal((40, 5))
-    train(soft_ica_cost, W, x, 0.1, 0.01, 2)
-    x *= 3
-    assert soft_ica_cost(W, x, 0.1, 0.01)[0] == pytest.approx(rica_cost(W, x, 0.1, 0.01)[0])

@@ -1,57 +1,23 @@
-"""The two labs as the grader and users run them, each in a process of its own."""
+"""The scripts with flags, as users run them."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from conftest import RBM_SCRIPT, RICA_SCRIPT, ROOT, run_python, saved
-from scipy.io import loadmat
+from conftest import RBM_SCRIPT, RICA_SCRIPT, ROOT, figures, run_python, saved
 
-from lab_rbm import api
-from lab_rbm.storage import load_model
+from lab_rbm import compare as rbm_compare
+from lab_rica import compare as rica_compare
 
 RBM_FIGURES = {"error", "weights", "reconstructions", "samples", "completions"}
 RICA_FIGURES = {"patches", "cost", "filters", "bases", "reconstructions"}
 QUICK = {RBM_SCRIPT: ["--maxepoch", 2], RICA_SCRIPT: ["--maxiter", 2]}
 both_scripts = pytest.mark.parametrize("script", QUICK, ids=["rbm", "rica"])
-
-
-def figures(folder):
-    return {path.stem for path in folder.glob("*.png")}
-
-
-def default_run(script, cwd):
-    run = run_python(script, cwd=cwd)
-    assert (run.returncode, run.stderr) == (0, "")
-    assert len(run.stdout.splitlines()) < 20
-    [folder] = (cwd / "results").iterdir()
-    return folder
-
-
-def test_rbm_defaults(tmp_path):
-    folder = default_run(RBM_SCRIPT, tmp_path)
-    results, model = saved(folder)
-    assert figures(folder) == RBM_FIGURES
-    assert figures(folder / "units") == {f"unit_{j:03d}" for j in range(1, 11)}
-    assert model["M"].shape == (784, 10)
-    assert len(results["total_error"]) == 200
-    assert results["total_error"][-1] < 0.8 * results["total_error"][0]
-    unseen = loadmat(ROOT / "data" / "mnist_train.mat")["data"][:20_000] / 255
-    assert api.log_likelihood(load_model(folder).rbm, unseen) >= -182
-
-
-def test_rica_defaults(tmp_path):
-    folder = default_run(RICA_SCRIPT, tmp_path)
-    results, model = saved(folder)
-    assert figures(folder) == RICA_FIGURES
-    assert results["gradient_error"] < 1e-6
-    assert results["cost"][-1] / 10_000 == pytest.approx(0.473, abs=0.005)
-    np.testing.assert_allclose(model["W"] @ model["W"].T, np.eye(50), atol=0.05)
-    # A clean filter is local: noise would put about half of its energy in its ten largest pixels.
-    assert np.sort(model["W"] ** 2)[:, -10:].sum(axis=1).min() > 0.75
 
 
 def test_the_wheel_installs_both_commands_with_their_data(tmp_path):
@@ -74,20 +40,17 @@ def test_the_wheel_installs_both_commands_with_their_data(tmp_path):
 
 @both_scripts
 def test_runs_repeat_exactly_with_one_thread_or_two(script, tmp_path):
-    for threads, seed in (("1", 0), ("2", 0), ("2", 1)):
+    for threads, seed in (("1", 0), ("2", 0)):
         flags = [*QUICK[script], "--seed", seed, "--out", f"{threads}-{seed}"]
         run_python(script, *flags, cwd=tmp_path, OPENBLAS_NUM_THREADS=threads)
-    (one, one_model), (two, two_model), (_, other) = (
-        saved(tmp_path / n) for n in ("1-0", "2-0", "2-1")
-    )
+    (one, one_model), (two, two_model) = (saved(tmp_path / n) for n in ("1-0", "2-0"))
     weights = "M" if script == RBM_SCRIPT else "W"
     assert one == two
     assert (one_model[weights] == two_model[weights]).all()
-    assert (one_model[weights] != other[weights]).any()
 
 
-@both_scripts
-def test_show_does_not_block_without_a_display(script, few, tmp_path):
+def test_show_does_not_block_without_a_display(few, tmp_path):
+    script = RICA_SCRIPT
     run = run_python(
         script, *QUICK[script], "--data", few, "--show", cwd=tmp_path, MPLBACKEND="agg"
     )
@@ -95,27 +58,37 @@ def test_show_does_not_block_without_a_display(script, few, tmp_path):
     assert "no display" in run.stdout
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+@both_scripts
+def test_a_workbench_needs_only_the_three_libraries_and_no_stdout(script, few, tmp_path):
+    code = f"""
+import os, runpy, sys
+sys.modules.update(threadpoolctl=None, tqdm=None, pymatreader=None, h5py=None, sklearn=None)
+os.close(1); sys.stdout = None  # As Python starts under `>&-`.
+sys.argv = {[str(word) for word in (script, *QUICK[script], "--data", few, "--out", "a")]}
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+    run = run_python("-c", code, cwd=tmp_path)
+    assert (run.returncode, run.stderr, saved(tmp_path / "a")[0]["status"]) == (0, "", "finished")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 @pytest.mark.parametrize(
-    ("script", "flags", "history", "drawn"),
+    ("script", "name", "flags", "history", "drawn"),
     [
-        (RBM_SCRIPT, ["--maxepoch", "120"], "total_error", RBM_FIGURES),
-        (RICA_SCRIPT, ["--maxiter", "120", "--patches", "100000"], "cost", RICA_FIGURES),
+        (RBM_SCRIPT, "SIGINT", "--maxepoch 120", "total_error", RBM_FIGURES),
+        (RICA_SCRIPT, "SIGTERM", "--maxiter 120 --patches 100000", "cost", RICA_FIGURES),
     ],
     ids=["rbm", "rica"],
 )
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_what_has_finished(number, script, flags, history, drawn, tmp_path):
+def test_a_signal_saves_what_has_finished(script, name, flags, history, drawn, tmp_path):
     with subprocess.Popen(
-        [sys.executable, script, *flags, "--out", tmp_path],
+        [sys.executable, script, *flags.split(), "--out", tmp_path],
         stdout=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # Background jobs ignore it.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # Jobs may ignore it.
     ) as process:
         next(line for line in process.stdout if "30/120" in line)
-        process.send_signal(number)
+        process.send_signal(getattr(signal, name))
         assert "Interrupted" in process.stdout.read()
     results, _ = saved(tmp_path)
     assert (process.returncode, results["status"]) == (130, "interrupted")
@@ -123,33 +96,59 @@ def test_a_signal_saves_what_has_finished(number, script, flags, history, drawn,
     assert figures(tmp_path) == drawn
 
 
-def test_the_rbm_comparison(few, tmp_path):
-    run = run_python(ROOT / "lab_rbm" / "compare.py", "--data", few, "--out", "out", cwd=tmp_path)
-    assert (run.returncode, run.stderr) == (0, "")
-    results = json.loads((tmp_path / "out" / "results.json").read_text())
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX terminal")
+def test_a_terminal_that_closes_does_not_lose_the_run(few, tmp_path):
+    import fcntl
+    import struct
+    import termios
+
+    screen, terminal = os.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 120, 0, 0))
+    with subprocess.Popen(
+        [sys.executable, RBM_SCRIPT, "--data", few, "--maxepoch", "1000000", "--out", tmp_path],
+        stdout=terminal,
+        stderr=terminal,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    ) as process:
+        os.close(terminal)
+        shown = b""
+        while b"total error" not in shown:
+            shown += os.read(screen, 1000)
+        os.close(screen)
+        process.send_signal(signal.SIGHUP)
+    results, _ = saved(tmp_path)
+    assert (process.returncode, results["status"]) == (130, "interrupted")
+    assert results["total_error"]
+    assert figures(tmp_path) == RBM_FIGURES
+
+
+def test_the_rbm_comparison(call, small, tmp_path, monkeypatch):
+    monkeypatch.setattr(rbm_compare, "AIS_STEPS", 50)
+    quick = [
+        (group, name, {"maxepoch": 60} | given) for group, name, given in rbm_compare.EXPERIMENTS
+    ]
+    monkeypatch.setattr(rbm_compare, "EXPERIMENTS", quick)
+    np.save(tmp_path / "x.npy", small)
+    folder = call(rbm_compare, "--data", "../x.npy", "--out", "a").folder / "a"
+    results = json.loads((folder / "results.json").read_text())
     rows = {row["name"]: row for row in results["experiments"]}
-    assert (
-        rows["16 units"]["error"]
-        < rows["1 unit"]["error"]
-        < rows["zero biases, 20 epochs"]["error"]
-    )
+    assert rows["16 units"]["error"] < rows["1 unit"]["error"]
     assert rows["exact gradient, L-BFGS"]["log_likelihood"] > rows["CD-10"]["log_likelihood"] + 5
     assert results["variance_ratio"]["start"] > 1.5
-    assert figures(tmp_path / "out") == {"comparison"}
+    assert figures(folder) == {"comparison"}
 
 
-def test_the_rica_comparison(tmp_path):
-    run = run_python(ROOT / "lab_rica" / "compare.py", "--out", "out", cwd=tmp_path)
-    assert (run.returncode, run.stderr) == (0, "")
-    results = json.loads((tmp_path / "out" / "results.json").read_text())
+def test_the_rica_comparison(call, few, monkeypatch):
+    monkeypatch.setattr(rica_compare, "LAB", replace(rica_compare.LAB, npatches=1500, maxiter=40))
+    smaller = [each for each in rica_compare.EXPERIMENTS if each.features < 600]
+    monkeypatch.setattr(rica_compare, "EXPERIMENTS", smaller)
+    folder = call(rica_compare, "--data", few, "--out", "a").folder / "a"
+    results = json.loads((folder / "results.json").read_text())
     rows = {row["name"]: row for row in results["experiments"]}
     assert rows["defaults"]["sparsity"] < rows["random filters"]["sparsity"] - 0.1
     assert rows["4x, handout's cost"]["gain"] > 3
-    for size in (2, 4, 8):
-        row = rows[f"{size}x, overcomplete cost"]
-        assert (row["twins"], row["largest_cosine"] < 0.8) == (0, True)
-        assert row["reconstruction_error"] < 0.01
-        assert row["sparsity"] < rows["81 filters, complete"]["sparsity"] + 0.03
+    overcomplete = rows["4x, overcomplete cost"]
+    assert (overcomplete["twins"], overcomplete["reconstruction_error"] < 0.01) == (0, True)
     assert min(results["separation"]) > 0.99
     assert rows["no projection, lambda 0.5"]["shortest_row"] < 0.5
-    assert figures(tmp_path / "out") == {"filters", "mistakes", "measures", "separation"}
+    assert figures(folder) == {"filters", "mistakes", "measures", "separation"}

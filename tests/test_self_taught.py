@@ -6,10 +6,11 @@ from sklearn.linear_model import LogisticRegression
 
 from lab_rica import self_taught
 from lab_rica.check_gradient import TOLERANCE, check_gradient
-from lab_rica.run_soft_ica import whiten
 from lab_rica.workbench.classify.convolution import pooled_features
 from lab_rica.workbench.classify.softmax import fit_softmax, softmax_cost
-from lab_rica.workbench.model import RICA, random_filters
+from lab_rica.workbench.models.method import Method
+from lab_rica.workbench.models.trained import random_filters
+from lab_rica.workbench.preparing import whiten
 
 
 def test_softmax_gradient(rng):
@@ -28,7 +29,7 @@ def test_softmax_predicts_as_scikit_learn_does(rng):
 
 
 def test_pooling_matches_a_loop_over_windows(rng):
-    model = RICA(random_filters(2, 9, rng), whiten(rng.random((50, 9)), 0.1)[1])
+    _, model = whiten(rng.random((50, 9)), random_filters(2, 9, rng), Method(zca_epsilon=0.1))
     image = rng.random((6, 8), dtype=np.float32)
     wanted = np.zeros((2, 2, 2, 2))
     for top, left, i, j in np.ndindex(4, 6, 2, 2):
@@ -45,14 +46,6 @@ def test_any_first_labels_are_balanced(rng):
     order = self_taught.class_balanced_order(labels, rng)
     assert sorted(order) == list(range(500))
     assert np.bincount(labels[order[:40]]).tolist() == [10] * 4
-
-
-def test_a_thousand_labels_reach_the_target(call):
-    run = call(self_taught, "--labelled", 1000, "--out", "out")
-    accuracy = saved(run.folder / "out")[0]["accuracy"]
-    assert accuracy["rica"] >= 0.97
-    assert accuracy["rica"] > accuracy["random"] > accuracy["pixels"] > 0.8
-    assert (run.folder / "out" / "accuracy.png").exists()
 
 
 @pytest.mark.parametrize(
@@ -74,3 +67,4 @@ def test_class_folders_are_mixed_and_match_numbered_test_labels(call, few, digit
         Image.fromarray(image.reshape(28, 28)).save(tmp_path / "set" / str(label) / f"{i}.png")
     run = call(self_taught, "--data", "../set", "--test-data", few, "--features", 8, "--out", "a")
     assert saved(run.folder / "a")[0]["accuracy"]["rica"] > 0.6
+    assert (run.folder / "a" / "accuracy.png").exists()

@@ -4,12 +4,14 @@ from textbook import expected_statistics, random_rbm, states, transition
 from threadpoolctl import threadpool_limits
 
 from lab_common.errors import InputError
+from lab_common.reading.pixel_format import PixelFormat
 from lab_rbm import api
-from lab_rbm import rbm as lab
 from lab_rbm.model import RBM, p_hidden
-from lab_rbm.workbench.evaluation.scores import got_worse, stuck_units
-from lab_rbm.workbench.recipes.method import Method, choose_method
-from lab_rbm.workbench.recipes.refinements import Rule
+from lab_rbm.workbench.evaluation.harm import got_worse
+from lab_rbm.workbench.evaluation.scores import stuck_units
+from lab_rbm.workbench.models.method import Method, Progress
+from lab_rbm.workbench.recipes.history import Job
+from lab_rbm.workbench.recipes.refinements import Rule, Statistics
 
 # The model never turns a unit on, so a batch of ones gives each visible bias a gradient of 1.
 DARK = RBM(np.zeros((4, 2), np.float32), *(np.full(n, -50, np.float32) for n in (4, 2)))
@@ -23,7 +25,8 @@ def test_an_epoch_is_the_expectation_of_cd_k_on_freshly_binarised_images(given, 
     p_v0 = np.where(states(5), grey, 1 - grey).prod(axis=1)
     p_vk = p_v0 @ np.linalg.matrix_power(transition(start), k)
     data, model = (expected_statistics(start, p) for p in (p_v0, p_vk))
-    end = api.fit(np.tile(grey, (200_000, 1)), start, maxepoch=1, k=k, learning_rate=0.002, **given)
+    images = np.tile(grey, (200_000, 1))
+    end = api.fit(images, start, maxepoch=1, k=k, learning_rate=0.002, **given).rbm
     rate = 0.002 * (2 if "batch_size" in given else 1)
     for i in range(3):
         np.testing.assert_allclose((end[i] - start[i]) / rate, data[i] - model[i], atol=0.006)
@@ -57,9 +60,11 @@ def test_the_centred_step_is_the_enhanced_gradient(rng):
     h0, hk = p_hidden(rbm, v0), p_hidden(rbm, vk)
     dM, dv, dh = v0.T @ h0 / 10 - vk.T @ hk / 4, v0.mean(0) - vk.mean(0), h0.mean(0) - hk.mean(0)
     mean_v, mean_h, end = v0.mean(axis=0), h0.mean(axis=0), RBM(*map(np.copy, rbm))
-    rule = Rule(rbm, v0, Method(centred=True, weight_decay=0.1, learning_rate=1.0))
-    weights = np.repeat([1 / 10, -1 / 4], [10, 4])
-    rule.update_in_place(end, np.vstack([v0, vk]) - mean_v, np.vstack([h0, hk]), weights)
+    method = Method(centred=True, weight_decay=0.1, learning_rate=1.0)
+    job = Job(data=v0, method=method, progress=Progress(), rng=rng, pixel_format=PixelFormat())
+    statistics = Statistics(images=10, chains=4, nvisible=5, nhidden=3)
+    statistics.v[:], statistics.h[:] = np.vstack([v0, vk]) - mean_v, np.vstack([h0, hk])
+    Rule(rbm, job).update_in_place(end, statistics)
     step = dM - np.outer(mean_v, dh) - np.outer(dv, mean_h) - 0.1 * rbm.M
     for new, old, change in zip(
         end, rbm, (step, dv - step @ mean_h, dh - mean_v @ step), strict=True
@@ -82,9 +87,14 @@ def test_models_already_yielded_and_the_images_stay_unchanged(rng):
     images = rng.random((30, 5), dtype=np.float32)
     before = images.copy()
     kept = []
-    method = choose_method({"batch_size": 7, "maxepoch": 3}, images)
-    lab.fit(images, method, rng, watch=lambda model: kept.append((model.M, model.M.copy())))
-    assert len(kept) == 4
+    api.fit(
+        images,
+        batch_size=7,
+        maxepoch=3,
+        learning_rate=0.01,
+        callback=lambda _, m: kept.append((m.M, m.M.copy())),
+    )
+    assert len(kept) == 3
     assert all((copy == M).all() for M, copy in kept)
     assert (images == before).all()
 
@@ -94,7 +104,7 @@ def test_the_default_rate_suits_every_size(nhidden, error, digits):
     images = (digits[0] / 255).astype(np.float32)
     rbm = api.fit(images, nhidden=nhidden)
     assert rbm.total_errors[-1] / len(images) < error
-    assert stuck_units(rbm, images) == (0, 0)
+    assert stuck_units(rbm.rbm, images) == (0, 0)
 
 
 def test_the_tuned_recipe_beats_the_handouts_rule(digits):
@@ -108,11 +118,12 @@ def test_stuck_units_are_counted(rng):
     assert stuck_units(rbm, rng.random((9, 5))) == (1, 2)
 
 
+@pytest.mark.filterwarnings("ignore:the model ended worse")
 @pytest.mark.parametrize("nhidden", [5, 30])
 def test_harm_is_noticed(nhidden, digits):
     images = (digits[0] / 255).astype(np.float32)
     start, good, bad = (
-        api.fit(images, nhidden=nhidden, **given)
+        api.fit(images, nhidden=nhidden, **given).rbm
         for given in ({"maxepoch": 0}, {"maxepoch": 50}, {"maxepoch": 50, "learning_rate": 500.0})
     )
     assert not got_worse(start, good, images)

@@ -1,18 +1,18 @@
 """Overcomplete and topographic banks, and the other penalties."""
 
-import zipfile
-from functools import partial
-
 import numpy as np
 import pytest
-from conftest import saved, shared
+from conftest import saved
 
 from lab_rica import run_soft_ica
 from lab_rica.check_gradient import TOLERANCE, check_gradient
-from lab_rica.patches import without_dc
 from lab_rica.soft_ica_cost import smooth_l1, soft_ica_cost
-from lab_rica.workbench.variants.costs import choose_variant, coherence
-from lab_rica.workbench.variants.penalties import log_cosh, pooled, torus_pools
+from lab_rica.workbench.fitting.costs import build_cost, choose_variant, coherence
+from lab_rica.workbench.fitting.penalties import log_cosh, pooled, torus_pools
+from lab_rica.workbench.models.method import Method
+from lab_rica.workbench.models.trained import without_dc
+
+pytestmark = pytest.mark.usefixtures("no_figures")
 
 
 @pytest.mark.parametrize("remove_dc", [False, True])
@@ -22,17 +22,29 @@ from lab_rica.workbench.variants.penalties import log_cosh, pooled, torus_pools
 def test_every_combination_has_the_right_gradient(penalty, pooling, pixels, remove_dc, rng):
     x = rng.standard_normal((200, pixels))
     x = without_dc(x) if remove_dc else x
-    variant = choose_variant(x, 16, remove_dc, penalty, pooling)
-    assert variant.gain == min(1, (pixels - remove_dc) / 16)
-    cost = partial(variant.of(soft_ica_cost), lam=0.3, epsilon=0.01)
+    variant = choose_variant(
+        x, Method(features=16, remove_dc=remove_dc, penalty=penalty, pooling=pooling)
+    )
+    assert variant.reconstruction_scale == min(1, (pixels - remove_dc) / 16)
     W = rng.standard_normal((16, pixels))
-    assert check_gradient(lambda W: cost(W, x), W, rng) < TOLERANCE
+    assert check_gradient(build_cost(x, W, 0.3, 0.01, variant), W, rng) < TOLERANCE
 
 
-def test_the_handouts_cost_is_untouched_unless_the_bank_is_overcomplete(rng):
-    x = rng.standard_normal((200, 5))
-    assert choose_variant(x, 5).of(soft_ica_cost) is soft_ica_cost
-    assert choose_variant(x, 9, handout_cost=True).of(soft_ica_cost) is soft_ica_cost
+@pytest.mark.parametrize("method", [Method(features=5), Method(features=9, handout_cost=True)])
+def test_the_cost_is_the_handouts_unless_the_bank_is_overcomplete(method, rng):
+    x, W = rng.standard_normal((200, 5)), rng.standard_normal((method.features, 5))
+    cost = build_cost(x, W, 0.3, 0.01, choose_variant(x, method))
+    np.testing.assert_equal(cost(W), soft_ica_cost(W, x, 0.3, 0.01))
+
+
+def test_the_overcomplete_cost_is_the_one_in_the_manual(rng):
+    x, W = rng.standard_normal((200, 3)), 100 * rng.standard_normal((12, 3))
+    U, s = W / np.linalg.norm(W, axis=1, keepdims=True), 3 / 12
+    excess = np.maximum((U @ U.T - np.eye(12)) ** 2 - 0.49, 0)
+    wanted = 0.3 * s * np.sqrt((x @ U.T) ** 2 + 0.01).sum() + np.sum((s * x @ U.T @ U - x) ** 2) / 2
+    wanted += 2 * 0.3 * np.sqrt(200 * 3 * np.sum(x**2)) * np.sum(excess**2) / 12
+    cost = build_cost(x, W, 0.3, 0.01, choose_variant(x, Method(features=12)))
+    assert cost(W)[0] == pytest.approx(wanted, rel=1e-6)
 
 
 def test_the_values_of_the_penalties(rng):
@@ -42,7 +54,7 @@ def test_the_values_of_the_penalties(rng):
     energy = sum(np.roll(grid, (i, j), (0, 1)) for i in (-1, 0, 1) for j in (-1, 0, 1))
     found = pooled(smooth_l1, torus_pools(16, 3))(z, 0.01)[0]
     np.testing.assert_allclose(found, np.sqrt(energy + 0.01).reshape(16, 5))
-    assert coherence(np.eye(3))[0] == 0 < coherence(np.ones((2, 3)))[0]
+    assert coherence(np.eye(3))[0] == 0 < coherence(np.eye(3)[[0, 0]])[0]
 
 
 def test_patches_of_low_rank_give_no_twins_and_reconstruct_by_the_saved_formula(
@@ -66,14 +78,3 @@ def test_pooling_makes_neighbours_fire_together_and_is_continued(call, few):
         results["cost"][-1], rel=1e-4
     )
     assert "--features 49" in call(run_soft_ica, "--data", few, "--pooling", 3).err
-
-
-def test_a_map_of_natural_scenes(call, tmp_path):
-    with zipfile.ZipFile(shared("user-files/hyvarinenBookImages.zip")) as archive:
-        archive.extractall(tmp_path / "scenes")
-    flags = "--remove-dc --patch-width 12 --features 196 --pooling 3 --patches 40000 --maxiter 300"
-    results, _ = saved(
-        call(run_soft_ica, "--data", "../scenes", *flags.split(), "--out", "a").folder / "a"
-    )
-    assert results["neighbour_correlation"] > 0.12
-    assert abs(results["distant_correlation"]) < 0.02

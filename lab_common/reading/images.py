@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lab_common.arrays import Array
+from lab_common.blocks import map_blocks, row_blocks
 from lab_common.errors import InputError
 from lab_common.reading.formats import check_size, read_arrays
 from lab_common.reading.layout import Shape, as_stack, parse_shape, size_text
@@ -21,8 +22,7 @@ from lab_common.reading.variables import (
     find_labels,
     split_off_labels,
 )
-from lab_common.running.blocks import map_blocks, row_blocks
-from lab_common.running.settings import DataSettings, HeldOutSettings
+from lab_common.settings import DataSettings, HeldOutSettings
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Images:
         def fill(block: slice) -> None:
             pixels[block] = self.pixel_format.scaling.apply(stack[block])
 
-        map_blocks(fill, row_blocks(len(stack), 256))
+        map_blocks(fill, row_blocks(len(stack), stack[0].size))
         return (np.rint(pixels, out=pixels) if thresholded else pixels).reshape(len(stack), -1)
 
 
@@ -61,11 +61,10 @@ class _Stored(NamedTuple):
     white: float | None = None
 
 
-def bundled(name: str, package_file: str) -> Path:
-    """A file of data/, which lies beside a lab's package, or in lab_common once installed."""
-    root = Path(package_file).resolve().parents[1]
-    installed = root / "lab_common" / "data"
-    return (installed if installed.is_dir() else root / "data") / name
+def bundled(name: str) -> Path:
+    """A file of data/, which pip installs as lab_data/."""
+    root = Path(__file__).resolve().parents[2]
+    return (root / "lab_data" if (root / "lab_data").is_dir() else root / "data") / name
 
 
 def load_images(
@@ -125,6 +124,8 @@ def load_held_out(
     """
     data, variable, labels = (vars(settings)[f"{role}_{n}"] for n in ("data", "variable", "labels"))
     if data is None and variable is None:
+        if labels is not None:
+            raise InputError(f"--{role}-labels needs --{role}-data or --{role}-variable")
         return None
     if labels is None and settings.labels in ("first", "last", "none"):
         labels = settings.labels
@@ -148,6 +149,8 @@ def _read(path: Path, variable: str | None, wanted: str | None, shape: Shape | N
     if path.is_dir():
         from lab_common.reading.pictures import read_pictures
 
+        if variable is not None:
+            raise InputError("a folder of pictures has no variables: leave out --variable")
         if wanted not in (None, "none"):
             raise InputError(f"--labels {wanted} does not exist")
         pictures, folders, white = read_pictures(path)

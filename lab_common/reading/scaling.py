@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lab_common.arrays import Array, value_range
+from lab_common.blocks import row_blocks
 from lab_common.errors import InputError
-from lab_common.running.blocks import row_blocks
 
 UNITS = (1.0, 255.0, 65535.0)  # White, in fractions, bytes and 16 bits.
 FAINTEST = 1 / 15  # Of the training data's range. Anything fainter is in some other unit.
@@ -101,5 +101,5 @@ def _ends(stacks: list[Array]) -> tuple[float, float]:
 
 
 def _is_whole(stack: Array) -> bool:
-    blocks = (stack[rows] for rows in row_blocks(len(stack), 1000))
+    blocks = (stack[rows] for rows in row_blocks(len(stack), stack[0].size))
     return stack.dtype.kind != "f" or all((block == np.trunc(block)).all() for block in blocks)

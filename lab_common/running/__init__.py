@@ -1,1 +1,1 @@
-"""What a script needs around its algorithm: flags, a console, a folder and threads."""
+"""What a script needs around its algorithm: a console, a folder, a log, and what goes in them."""

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from lab_common.blocks import all_cores
 from lab_common.errors import InputError
-from lab_common.running.blocks import all_cores
 
 INTERRUPTED = 130
 PLAIN_PROGRESS_LINES = 4
@@ -23,14 +23,14 @@ def script() -> Iterator[None]:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Any path prints on any console.
     try:
-        # Training tests for overflow itself, and names the setting to lower.
-        with all_cores(), np.errstate(over="ignore", invalid="ignore"):
+        # Training tests for overflow itself. On Apple's M4, NumPy also raises false alarms.
+        with all_cores(), np.errstate(all="ignore"):
             yield
     except KeyboardInterrupt:
         say("Interrupted.")
         sys.exit(INTERRUPTED)
     except (InputError, OSError, MemoryError) as error:
-        cause = "out of memory. " * isinstance(error, MemoryError) + str(error)
+        cause = f"out of memory. {error}" if isinstance(error, MemoryError) else str(error)
         print("error:", *cause.strip().split("\n"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
 
@@ -38,7 +38,7 @@ def script() -> Iterator[None]:
 def say(text: str) -> None:
     try:
         print(text, flush=True)
-    except BrokenPipeError:  # As after `| head`: the run matters more than its commentary.
+    except OSError:  # After `| head`, or once the terminal has gone. The run matters more.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
@@ -58,7 +58,7 @@ def progress(total: int, unit: str) -> Iterator[Callable[..., None]]:
 
     A terminal gets a bar. A pipe, or a machine without tqdm, gets a few plain lines.
     """
-    if total and sys.stdout.isatty() and find_spec("tqdm"):
+    if total and sys.stdout and sys.stdout.isatty() and find_spec("tqdm"):
         from tqdm import tqdm
 
         with tqdm(total=total, desc=unit, unit="", file=sys.stdout, leave=False) as bar:

@@ -1,5 +1,6 @@
 """One new folder per run, in which a file is either whole or absent."""
 
+import functools
 import itertools
 import json
 import signal
@@ -13,14 +14,15 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from lab_common.errors import InputError
 from lab_common.running.console import INTERRUPTED, say
-from lab_common.running.settings import RunSettings
+from lab_common.settings import RunSettings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-    from PIL.Image import Image
 
 RESULTS_FORMAT = 1
 CHECKPOINT_SECONDS = 30
+# Each asks a run to stop, as Ctrl-C does. SIGHUP comes when a terminal closes; Windows has none.
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class Run:
@@ -38,19 +40,28 @@ class Run:
         self.handlers = ExitStack()  # Puts the caller's signal handlers back.
 
     def handle(self, number: int, handler: Callable[..., object] | signal.Handlers) -> None:
+        if signal.getsignal(number) == signal.SIG_IGN:  # As nohup asks.
+            return
         if threading.current_thread() is threading.main_thread():  # No other gets signals.
             self.handlers.callback(signal.signal, number, signal.signal(number, handler))
 
-    def checkpoint_is_due(self) -> bool:
-        return time.monotonic() - self.saved_at >= CHECKPOINT_SECONDS
+    def checkpoint(self, save: Callable[[], object]) -> None:
+        """Call `save` if it is time to. Training goes on even if that fails."""
+        if time.monotonic() - self.saved_at < CHECKPOINT_SECONDS:
+            return
+        try:
+            save()
+        except OSError as error:
+            say(f"Skipped a checkpoint: {error}")
+        self.saved_at = time.monotonic()
 
     @contextmanager
     def until_interrupted(self) -> Iterator[None]:
-        """Ctrl-C or SIGTERM ends the work inside, and the run goes on to save what it has."""
+        """Ctrl-C or a stop signal ends the work inside, and the run goes on to save what it has."""
         try:
             yield
         except KeyboardInterrupt:
-            for number in (signal.SIGINT, signal.SIGTERM):  # A second one must not lose the work.
+            for number in (signal.SIGINT, *STOP_SIGNALS):  # A second one must not lose the work.
                 self.handle(number, signal.SIG_IGN)
             self.interrupted = True
             say("Interrupted: saving what has finished.")
@@ -61,22 +72,32 @@ class Run:
         self.saved_at = time.monotonic()
 
     def save_text(self, name: str, text: str) -> None:
-        with whole_file(self.folder / name) as file:
-            file.write(text.encode())
+        self.save(name, lambda file: file.write(text.encode()))
+
+    def save(self, name: str, write: Callable[[BinaryIO], object]) -> None:
+        """Write a file of the run. Windows cannot replace one that another program has open, so
+        the new contents then go beside it, until a later save succeeds.
+        """
+        path = self.folder / name
+        spare = path.with_stem(f"{path.stem}-newer")
+        try:
+            with whole_file(path) as file:
+                write(file)
+        except PermissionError:
+            with whole_file(spare) as file:
+                write(file)
+            say(f"{name} is in use, so its new contents are in {spare.name}.")
+        else:
+            with suppress(OSError):
+                spare.unlink()
 
     def save_figures(self, **figures: "Figure") -> None:
         """Save each figure as name.png, with the path of any data of the user's underneath."""
-        from lab_common.figures import write_png
+        from lab_common.running.figures import write_png
 
         for name, figure in figures.items():
-            with whole_file(self.folder / f"{name}.png") as file:
-                write_png(figure, file, self.results["settings"].get("data"))
-
-    def save_pictures(self, stem: str, pictures: Iterator["Image"]) -> None:
-        (self.folder / stem).parent.mkdir()
-        for number, picture in enumerate(pictures, start=1):
-            with whole_file(self.folder / f"{stem}_{number:03d}.png") as file:
-                picture.save(file, "png", compress_level=1)
+            source = self.results["settings"].get("data")
+            self.save(f"{name}.png", functools.partial(write_png, figure, source=source))
 
 
 @contextmanager
@@ -95,11 +116,14 @@ def new_run(name: str, settings: RunSettings) -> Iterator[Run]:
         raise InputError(f"{parent} is in use: give --out a new or empty folder") from None
     except OSError as error:
         _remove_if_empty(to_make)
-        raise InputError(f"cannot write to {parent}: {error.strerror}") from None
+        raise InputError(
+            f"cannot write to {parent} ({error.strerror}): save elsewhere with --out FOLDER"
+        ) from None
 
     run = Run(folder, settings)
     try:
-        run.handle(signal.SIGTERM, signal.default_int_handler)  # As Ctrl-C does.
+        for number in STOP_SIGNALS:
+            run.handle(number, signal.default_int_handler)
         run.save_results()
         yield run
         run.save_results(status="interrupted" if run.interrupted else "finished")
@@ -117,7 +141,7 @@ def new_run(name: str, settings: RunSettings) -> Iterator[Run]:
     say(f"Saved in {folder}")
     if run.interrupted:
         sys.exit(INTERRUPTED)
-    from lab_common.figures import show_saved
+    from lab_common.running.figures import show_saved
 
     show_saved(folder, windows=settings.show)
 
@@ -131,7 +155,7 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
             yield file
         partial.replace(path)
     except OSError as error:
-        raise OSError(f"cannot write {path}: {error.strerror or error}") from None
+        raise type(error)(f"cannot write {path}: {error.strerror or error}") from None
     finally:
         partial.unlink(missing_ok=True)
 

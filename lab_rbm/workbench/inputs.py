@@ -1,23 +1,39 @@
-"""Everything that a run reads, checked before any work starts."""
+"""The flags that are not about training, and everything that a run reads."""
 
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from lab_common.arrays import Array
 from lab_common.errors import InputError
 from lab_common.reading.images import bundled, load_held_out, load_images
-from lab_common.reading.layout import size_text
+from lab_common.reading.layout import Shape, size_text
 from lab_common.reading.pixel_format import PixelFormat
-from lab_common.running.settings import HeldOutSettings
-from lab_rbm.storage import load_model
-from lab_rbm.workbench.trained import Model
+from lab_common.running.model_file import check_bundled_data_fits
+from lab_common.settings import HeldOutSettings, setting
+from lab_rbm import rbm as lab
+from lab_rbm.workbench.models.model_file import load_model
+from lab_rbm.workbench.models.trained import Model
 
-DIGITS = bundled("digitRBM.mat", str(Path(__file__).parent))
+DIGITS = bundled("digitRBM.mat")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(HeldOutSettings):
+    seed: int = setting(lab.seed, "the same seed gives the same result")
+    start: str | None = setting(None, "a model.mat to go on from", name="from")
+    export_features: bool = setting(False, "save P(h | v) of every image in features.mat")
+    binarise: Literal["sample", "threshold"] = setting("sample", "how grey pixels become 0 or 1")
+    validation_data: str | None = setting(None, "held-out images, to choose the model that is kept")
+    validation_variable: str | None = setting(None, "--variable for them")
+    validation_labels: str | None = setting(None, "--labels for them")
+    likelihood: bool = setting(False, "score even a model of over 16 units, which takes longer")
+    ais_steps: int = setting(5_000, "score by AIS, with this many steps at first", 100, 10_000_000)
 
 
 class Inputs(NamedTuple):
     data: Array  # (n, nvisible) float32 in [0, 1]
-    targets: Array | None  # (n,) each image's class
+    labels: Array | None  # (n,) each image's class
+    shape: Shape
     pixel_format: PixelFormat
     test: Array | None
     validation: Array | None
@@ -25,22 +41,47 @@ class Inputs(NamedTuple):
     descriptions: list[str]
 
 
-def load_inputs(files: HeldOutSettings, model: str | None, binarise: str | None) -> Inputs:
-    """The images, any test and validation images, and the model to start from, if one is named."""
-    start = None if model is None else load_model(model)
-    like = start.pixel_format if start else None
-    images = load_images(files, DIGITS, like=like)
-    if start and like:
-        nvisible = len(start.M)
-        if nvisible != images.shape[0] * images.shape[1] or like.shape not in (None, images.shape):
-            raise InputError(
-                f"the model is for images of {size_text(like.shape or (nvisible,))} pixels, "
-                f"but these are {size_text(images.shape)}"
-            )
-    thresholded = binarise == "threshold" if binarise else bool(like and like.thresholded)
-    pixel_format = images.pixel_format._replace(thresholded=thresholded)
-    others = {role: load_held_out(files, role, DIGITS, images) for role in ("test", "validation")}
-    test, validation = (other.rows(thresholded) if other else None for other in others.values())
-    described = [f"{role} data {other.description}" for role, other in others.items() if other]
-    data, descriptions = images.rows(thresholded), [images.description, *described]
-    return Inputs(data, images.labels, pixel_format, test, validation, start, descriptions)
+def load_inputs(options: Options, binarise: str | None, trains: bool) -> Inputs:
+    """The images, any test and validation images, and the model to start from, if one is named.
+
+    `binarise` is None unless its flag was given, and a model's own way then holds.
+    """
+    start, like = None, None
+    if options.start is not None:
+        start = load_model(options.start)
+        like = start.pixel_format
+        if options.data is None:
+            check_bundled_data_fits(options.start, start.own_data, trains)
+    images = load_images(options, DIGITS, like=like)
+    if start is not None:
+        _check_shape(start, images.shape)
+
+    thresholded = binarise == "threshold"
+    if binarise is None and like is not None:
+        thresholded = like.thresholded
+    test = load_held_out(options, "test", DIGITS, images)
+    validation = load_held_out(options, "validation", DIGITS, images)
+    descriptions = [images.description]
+    if test:
+        descriptions.append(f"test data {test.description}")
+    if validation:
+        descriptions.append(f"validation data {validation.description}")
+    return Inputs(
+        data=images.rows(thresholded),
+        labels=images.labels,
+        shape=images.shape,
+        pixel_format=images.pixel_format._replace(thresholded=thresholded),
+        test=test.rows(thresholded) if test else None,
+        validation=validation.rows(thresholded) if validation else None,
+        start=start,
+        descriptions=descriptions,
+    )
+
+
+def _check_shape(model: Model, shape: Shape) -> None:
+    nvisible, trained = len(model.M), model.pixel_format.shape
+    if nvisible != shape[0] * shape[1] or trained not in (None, shape):
+        raise InputError(
+            f"the model is for images of {size_text(trained or (nvisible,))} pixels, "
+            f"but these are {size_text(shape)}"
+        )

@@ -15,12 +15,18 @@ from typing import NamedTuple
 import numpy as np
 
 from lab_common.arrays import Array
-from lab_common.running.blocks import all_cores, map_blocks, row_blocks, split, with_streams
+from lab_common.blocks import all_cores, chain_blocks, map_blocks, split, with_streams
 from lab_rbm.model import RBM, p_hidden, pixel_log_odds
-from lab_rbm.units import sample_independently, sigmoid, softplus
-from lab_rbm.workbench.evaluation.likelihood import QUICK_EXACT_UNITS, exact_log_z, log_p_star
+from lab_rbm.units import sample_independently, sigmoid
+from lab_rbm.workbench.evaluation.likelihood import (
+    QUICK_EXACT_UNITS,
+    exact_log_z,
+    log_p_star,
+    softplus,
+)
 
 LEGS = 100  # Threads meet this many times on the way, for progress reports and Ctrl-C.
+QUICK_CHAINS = 50  # each way, in quick_log_z
 OnLeg = Callable[[], object] | None
 
 
@@ -63,7 +69,7 @@ def reverse_ais_log_likelihood(
 
 
 def quick_log_z(rbm: RBM, v: Array, steps: int) -> tuple[float, float]:
-    """log Z and its error: exact if that is quick, or else from 50 chains each way, where the
+    """log Z and its error: exact if that is quick, or else from a few chains each way, where the
     reverse ones start at binary training rows v.
 
     Short forward chains flatter a model that mixes badly, so this is halfway to what the reverse
@@ -71,7 +77,7 @@ def quick_log_z(rbm: RBM, v: Array, steps: int) -> tuple[float, float]:
     """
     if rbm.M.shape[1] <= QUICK_EXACT_UNITS:
         return exact_log_z(rbm, np.float32), 0.0
-    base, some = independent_units(rbm, v), v[np.linspace(0, len(v) - 1, 50).astype(int)]
+    base, some = independent_units(rbm, v), v[np.linspace(0, len(v) - 1, QUICK_CHAINS).astype(int)]
 
     def direction(back: bool) -> Array:
         rng = np.random.default_rng(back)
@@ -125,14 +131,13 @@ def _anneal(
         for old, new in zip(betas[:-1][leg], betas[1:][leg], strict=True):
             drive = v[rows] @ rbm.M + hidden_gap
             to_hidden = base.hidden_bias + new * drive
-            gain = softplus(to_hidden) - softplus(base.hidden_bias + old * drive)
-            log_weights[rows] += (new - old) * (v[rows] @ visible_gap) + gain.sum(axis=1)
+            change = softplus(to_hidden) - softplus(base.hidden_bias + old * drive)
+            log_weights[rows] += (new - old) * (v[rows] @ visible_gap) + change.sum(axis=1)
             h = sample_independently(sigmoid(to_hidden), rng)
             to_visible = new * h @ rbm.M.T + (base.visible_bias + new * visible_gap)
             v[rows] = sample_independently(sigmoid(to_visible), rng)
 
-    rows = row_blocks(len(v), min(250, max(50, math.ceil(len(v) / 2))))
-    blocks = with_streams(rows, rng)
+    blocks = with_streams(chain_blocks(len(v)), rng)
     with all_cores():
         for leg in split(len(betas) - 1, LEGS):
             map_blocks(partial(walk, leg), blocks)

@@ -5,22 +5,31 @@ from typing import Any
 import numpy as np
 
 from lab_common.arrays import Array
+from lab_common.blocks import all_cores, map_blocks, row_blocks
 from lab_common.errors import InputError
-from lab_common.running.blocks import all_cores, map_blocks, row_blocks
 from lab_rbm.model import RBM
-from lab_rbm.units import sample_independently, softplus
+from lab_rbm.units import sample_independently
 
 MAX_EXACT_UNITS = 20
 QUICK_EXACT_UNITS = 16  # Up to here enumeration is quick enough for every run.
 SCORING_SEED = 2008  # Fixed, so that every model is scored on the same binary images.
-BLOCK_BYTES = 400_000  # To stay in cache.
+
+
+def softplus(x: Array) -> Array:
+    """log(1 + exp(x)), as max(x, 0) + log(1 + exp(-|x|)) so that it cannot overflow."""
+    y: Array = np.abs(x)
+    np.negative(y, out=y)
+    np.exp(y, out=y)
+    np.log1p(y, out=y)
+    y += np.maximum(x, 0)
+    return y
 
 
 def binarise_for_scoring(images: Array) -> Array:
     """One fixed binary sample of each image, as uint8. Binary images stay as they are."""
     rng = np.random.default_rng(SCORING_SEED)
     binary = np.empty(images.shape, np.uint8)
-    for rows in row_blocks(len(images), 500):
+    for rows in row_blocks(*images.shape):
         binary[rows] = sample_independently(images[rows], rng)
     return binary
 
@@ -38,7 +47,7 @@ def log_p_star(rbm: RBM, v: Array) -> Array:
     """Unnormalised log-probability, minus the free energy, of binary v (n, nvisible) -> (n,)."""
     M, visible_bias, hidden_bias = (parameter.astype(np.float64) for parameter in rbm)
     with all_cores():
-        blocks = row_blocks(len(v), 250)
+        blocks = row_blocks(len(v), max(M.shape), M.size)
         parts = map_blocks(lambda rows: _sum_out(v[rows], visible_bias, M, hidden_bias), blocks)
     return np.concatenate(parts)
 
@@ -60,7 +69,7 @@ def exact_log_z(rbm: RBM, precision: type[np.floating[Any]] = np.float64) -> flo
         return float(np.logaddexp.reduce(log_p, dtype=np.float64))
 
     with all_cores():
-        blocks = row_blocks(2**nhidden, max(16, BLOCK_BYTES // M.itemsize // nvisible))
+        blocks = row_blocks(2**nhidden, nvisible, M.size)
         return float(np.logaddexp.reduce(map_blocks(log_sum, blocks)))
 
 

@@ -1,72 +1,99 @@
 """Held-out log-likelihood at a few checkpoints of training, and the best model among them."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from lab_common.arrays import Array
 from lab_rbm.model import RBM, pixel_log_odds
-from lab_rbm.workbench.evaluation.ais import quick_log_z
+from lab_rbm.workbench.evaluation.ais import QUICK_CHAINS, quick_log_z
 from lab_rbm.workbench.evaluation.likelihood import (
     QUICK_EXACT_UNITS,
     binarise_for_scoring,
     independent_pixels,
     log_p_star,
 )
-from lab_rbm.workbench.recipes.method import Method
+from lab_rbm.workbench.models.method import Method
+from lab_rbm.workbench.models.trained import Checkpoint
 
-CHECKPOINTS = 8
-SHARE = 0.07  # of the work of training
-OVERFIT = 0.03  # of the held-out score
+MOST_CHECKPOINTS = 8
+SHARE = 0.07  # of the work of training goes to the checkpoints
+TRAINING_ROWS = 1000  # At most this many are scored, which is enough to draw a curve.
+USEFUL_AIS_STEPS = 500  # There are fewer checkpoints if each would get less than this,
+FEWEST_AIS_STEPS = 20  # and never a shorter estimate than this.
+AIS_STEP_COST = 1.6  # in Gibbs steps, because it also weighs the chains
+
+
+class Plan(NamedTuple):
+    epochs: set[int]
+    ais_steps: int
+
+
+def training_work(method: Method, epochs: int, rows: int) -> float:
+    """Work is counted in Gibbs steps of one row, not in seconds, so that runs repeat."""
+    chains = rows
+    if method.persistent and method.chains:
+        chains = method.chains * method.batches(rows)
+    return epochs * (rows + (method.k + 0.5) * chains)  # The half is a chain's statistics.
+
+
+def plan_checkpoints(
+    method: Method, first_epoch: int, rows: int, most: int = MOST_CHECKPOINTS, share: float = SHARE
+) -> Plan:
+    """As many evenly spaced checkpoints as a `share` of the training's work pays for."""
+    budget = share * training_work(method, method.maxepoch - first_epoch, rows)
+    ais_chains = 2 * QUICK_CHAINS  # forwards and in reverse
+    if method.nhidden <= QUICK_EXACT_UNITS:
+        work_of_one = 2**method.nhidden + 2 * min(rows, TRAINING_ROWS)
+    else:
+        work_of_one = USEFUL_AIS_STEPS * ais_chains
+    count = min(most, max(2, int(budget / work_of_one)))
+
+    epochs = np.linspace(first_epoch, method.maxepoch, count + 1)[1:].round()
+    estimates = count + 1 if count > 1 else 1  # A curve also scores the start.
+    ais_steps = int(budget / estimates / ais_chains / AIS_STEP_COST)
+    return Plan({int(epoch) for epoch in epochs}, max(FEWEST_AIS_STEPS, ais_steps))
 
 
 class Monitor:
-    """The work is budgeted in Gibbs steps of 100 chains, not in seconds, so that runs repeat."""
+    """Scores models on the held-out rows and on some training rows, and remembers them."""
 
-    def __init__(
-        self,
-        data: Array,
-        held_out: Array,
-        method: Method,
-        checkpoints: int = CHECKPOINTS,
-        share: float = SHARE,
-    ) -> None:
-        self.log_odds, self.method = pixel_log_odds(data), method
-        self.train = binarise_for_scoring(data[:: 1 + len(data) // 1000])
+    def __init__(self, data: Array, held_out: Array, plan: Plan) -> None:
+        self.plan = plan
+        self.train = binarise_for_scoring(data[:: 1 + len(data) // TRAINING_ROWS])
         self.held_out = binarise_for_scoring(held_out)
+        self.log_odds = pixel_log_odds(data)
         self.baseline = independent_pixels(self.log_odds, self.held_out)
-        self.curve: list[dict[str, Any]] = []
-        self.candidates: list[tuple[float, float, int, RBM]] = []  # score, its error, epoch, model
-
-        epochs, n = method.maxepoch - method.epochs_done, len(data)
-        chains = (method.chains or 0) * method.batches(n) if method.persistent else 0
-        budget = share * epochs * (n + (method.k + 0.5) * (chains or n)) / 100
-        exact = method.nhidden <= QUICK_EXACT_UNITS
-        each = (2**method.nhidden + 2 * len(self.train)) / 100 if exact else 500
-        count = min(checkpoints, max(2, int(budget / each)))
-        self.due = set(np.linspace(method.epochs_done, method.maxepoch, count + 1)[1:].round())
-        self.ais_steps = max(20, int(budget / (count + (count > 1)) / 1.6))
+        self.curve: list[Checkpoint] = []
+        self.models: list[RBM] = []
 
     def score(self, epoch: int, rbm: RBM) -> float:
-        log_z, error = quick_log_z(rbm, self.train, self.ais_steps)
-        train, held_out = (
-            float(log_p_star(rbm, v).mean()) - log_z for v in (self.train, self.held_out)
-        )
-        self.curve.append({"epoch": epoch, "train": train, "held_out": held_out, "error": error})
-        self.candidates.append((held_out, error, epoch, rbm))
+        log_z, error = quick_log_z(rbm, self.train, self.plan.ais_steps)
+        train = float(log_p_star(rbm, self.train).mean()) - log_z
+        held_out = float(log_p_star(rbm, self.held_out).mean()) - log_z
+        self.curve.append(Checkpoint(epoch, train, held_out, error))
+        self.models.append(rbm)
         return held_out
 
-    def overfits(self) -> bool:
-        """Whether the latest model gains much more over the baseline on the rows that it knows."""
-        train, held_out = self.curve[-1]["train"], self.curve[-1]["held_out"]
-        lead = train - independent_pixels(self.log_odds, self.train) - (held_out - self.baseline)
-        return bool(lead > OVERFIT * -held_out)
+    def overfitting(self) -> float:
+        """How much more the latest model gains over the baseline on the rows that it knows, as a
+        share of its held-out score.
+        """
+        latest = self.curve[-1]
+        known_gain = latest.train - independent_pixels(self.log_odds, self.train)
+        unseen_gain = latest.held_out - self.baseline
+        return (known_gain - unseen_gain) / (abs(latest.held_out) or 1)
 
-    def best(self) -> tuple[int, RBM]:
+    def best(self) -> tuple[Checkpoint, RBM]:
         """The latest checkpoint that is within the estimates' error of the highest."""
-        top, error, *_ = max(self.candidates, key=lambda candidate: candidate[0])
-        near = [each for each in self.candidates if each[0] >= top - np.hypot(error, each[1])]
-        score, _, epoch, rbm = near[-1]
-        if self.method.recipe == "tuned" and score < self.baseline:  # There was nothing to learn.
-            return 0, RBM(rbm.M / 1000, self.log_odds, np.zeros_like(rbm.hidden_bias))
-        return epoch, rbm
+        top = max(self.curve, key=lambda checkpoint: checkpoint.held_out)
+        near_the_top = [
+            (checkpoint, rbm)
+            for checkpoint, rbm in zip(self.curve, self.models, strict=True)
+            if checkpoint.held_out >= top.held_out - np.hypot(top.error, checkpoint.error)
+        ]
+        return near_the_top[-1]
+
+    def baseline_model(self, like: RBM) -> RBM:
+        """Independent pixels. A trace of the weights stays, so that the units still differ."""
+        return RBM(like.M / 1000, self.log_odds, np.zeros_like(like.hidden_bias))

@@ -1,25 +1,21 @@
 """How good a model is: the measures that a run reports."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from lab_common.arrays import Array
-from lab_common.running.blocks import all_cores, map_blocks, row_blocks
+from lab_common.blocks import all_cores, map_blocks, row_blocks
 from lab_rbm.model import RBM, p_hidden, pixel_log_odds
-from lab_rbm.units import softplus
 from lab_rbm.workbench.evaluation.ais import (
     OnLeg,
     ais_log_z,
     bootstrap,
     independent_units,
-    quick_log_z,
     reverse_ais_log_likelihood,
 )
 from lab_rbm.workbench.evaluation.likelihood import (
     MAX_EXACT_UNITS,
-    QUICK_EXACT_UNITS,
     SCORING_SEED,
     binarise_for_scoring,
     exact_log_z,
@@ -96,23 +92,7 @@ def stuck_units(rbm: RBM, images: Array) -> tuple[int, int]:
         return np.array([p_h.min(axis=0), p_h.max(axis=0)])
 
     with all_cores():
-        ends = np.concatenate(map_blocks(extremes, row_blocks(len(images), 1000)))
+        ends = np.concatenate(
+            map_blocks(extremes, row_blocks(len(images), max(rbm.M.shape), rbm.M.size))
+        )
     return int(np.sum(ends.min(axis=0) > 1 - STUCK)), int(np.sum(ends.max(axis=0) < STUCK))
-
-
-def got_worse(start: RBM, end: RBM, images: Array, was_trained: bool = False) -> bool:
-    """Whether training did harm, by more than the 1% that noise can explain.
-
-    Total error cannot tell: a model that turns every pixel off has a low one. Small models, and
-    those that were trained before, are judged by likelihood. For others it is enough to compare the
-    log-probability that a reconstruction gives its input.
-    """
-    v = binarise_for_scoring(images[:: math.ceil(len(images) / 1000)]).astype(np.float32)
-
-    def quality(rbm: RBM) -> float:
-        if was_trained or rbm.M.shape[1] <= QUICK_EXACT_UNITS:
-            return float(log_p_star(rbm, v).mean()) - quick_log_z(rbm, v, 1000)[0]
-        activation = p_hidden(rbm, v) @ rbm.M.T + rbm.visible_bias
-        return -float(softplus((1 - 2 * v) * activation).sum(axis=1).mean())
-
-    return not quality(end) >= 1.01 * quality(start)

@@ -6,80 +6,99 @@ each Gibbs chain counts -1 / chains.
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from lab_common.arrays import Array
-from lab_common.running.blocks import map_blocks, split, with_streams
-from lab_rbm.cd_k import gibbs_step, total_error
-from lab_rbm.model import RBM, p_hidden, p_visible
+from lab_common.blocks import map_blocks, split, with_streams
+from lab_rbm.cd_k import BLOCK, gibbs_chain, gibbs_step, total_error
+from lab_rbm.model import RBM, p_hidden
 from lab_rbm.units import sample
-from lab_rbm.workbench.recipes.method import Method
-from lab_rbm.workbench.recipes.refinements import Rule
+from lab_rbm.workbench.recipes.history import Job
+from lab_rbm.workbench.recipes.refinements import Rule, Statistics
+
+WORTH_TWO_CORES = 10**7  # images times weights in a batch; below it, handing over costs more
+ERROR_ROWS = 100  # sampled_error measures this many rows,
+ERROR_STRIDE = 20  # or one in this many, if that is more.
 
 
-def train_in_batches(
-    rbm: RBM, data: Array, method: Method, rng: np.random.Generator
-) -> Iterator[tuple[RBM, float]]:
-    """Yield the model and the total error after each epoch. `data` is (n, nvisible), in [0, 1]."""
-    trainer = Trainer(rbm, data, method, rng)
-    for _epoch in range(method.epochs_done, method.maxepoch):
-        yield trainer.epoch(data)
+def train_in_batches(rbm: RBM, job: Job) -> Iterator[tuple[RBM, float]]:
+    """Yield the model and the total error after each epoch."""
+    trainer = Trainer(rbm, job)
+    for _epoch in range(job.epochs_left):
+        yield trainer.epoch(job.data)
 
 
 class Trainer:
     """What outlasts an epoch: the model, the rule's state, and any persistent chains."""
 
-    def __init__(self, rbm: RBM, data: Array, method: Method, rng: np.random.Generator) -> None:
-        self.rbm, self.method, self.rng = RBM(*map(np.copy, rbm)), method, rng
-        self.rule = Rule(self.rbm, data, method)
-        size = math.ceil(len(data) / method.batches(len(data)))
-        self.chains = None  # Between updates, a chain is its P(h | v).
-        if method.persistent:
-            starts = data[rng.choice(len(data), method.chains or size)]
-            self.chains = p_hidden(rbm, sample(starts, rng))
-        worth_two = size * rbm.M.size > 10**7
-        self.parts = with_streams(range(max(size // 400, 2 if worth_two else 1)), rng)
+    def __init__(self, rbm: RBM, job: Job, endless: bool = False) -> None:
+        """`endless` is for a stream of data, in which the rate has no end to fall towards."""
+        self.rbm = RBM(*map(np.copy, rbm))
+        self.method = job.method
+        self.rng = job.rng
+        self.rule = Rule(self.rbm, job, endless)
+
+        batch_size = math.ceil(len(job.data) / job.method.batches(len(job.data)))
+        self.chains = None  # Between updates, a persistent chain is its P(h | v).
+        if job.method.persistent:
+            starts = job.data[self.rng.choice(len(job.data), job.method.chains or batch_size)]
+            self.chains = p_hidden(rbm, sample(starts, self.rng))
+
+        fewest_parts = 2 if batch_size * rbm.M.size > WORTH_TWO_CORES else 1
+        self.parts = with_streams(range(max(batch_size // BLOCK, fewest_parts)), self.rng)
 
     def epoch(self, data: Array) -> tuple[RBM, float]:
-        order, error = self.rng.permutation(len(data)), 0.0  # The data may be sorted by class.
+        order = self.rng.permutation(len(data))  # The data may be sorted by class.
+        error = 0.0
         # Batches are of one size, so that there is no short, noisy last one.
         for batch in split(len(data), self.method.batches(len(data))):
             error += self.update(data, order[batch])
         model = RBM(*map(np.copy, self.rule.average))
-        return model, error if self.chains is None else sampled_error(model, data, self.rng)
+        if self.chains is not None:
+            error = sampled_error(model, data, self.rng)
+        return model, error
 
     def update(self, data: Array, batch: Array) -> float:
         """Learn from the images data[batch]. Returns their total error, unless chains persist."""
-        rbm, persistent, n = self.rbm, self.chains, len(batch)
-        nchains = n if persistent is None else len(persistent)
-        # The images' states fill the first n rows, and the chains' the rest.
-        v, h = (np.empty((n + nchains, units), np.float32) for units in rbm.M.shape)
+        chains = len(batch) if self.chains is None else len(self.chains)
+        statistics = Statistics(len(batch), chains, *self.rbm.M.shape)
+        errors = map_blocks(partial(self.sample_part, data, batch, statistics), self.parts)
+        self.rule.update_in_place(self.rbm, statistics)
+        return sum(errors)
 
-        def run(part: tuple[int, np.random.Generator]) -> float:
-            (i, rng), parts = part, len(self.parts)
-            images, chains = (slice(c * i // parts, c * (i + 1) // parts) for c in (n, nchains))
-            v0 = sample(data[batch[images]], rng)
-            p_h0 = p_hidden(rbm, v0)
-            vk, p_hk = gibbs_step(rbm, p_h0 if persistent is None else persistent[chains], rng)
-            error = total_error(v0, vk) if persistent is None else 0
-            for _step in range(self.method.k - 1):
-                vk, p_hk = gibbs_step(rbm, p_hk, rng)
-            if persistent is not None:
-                persistent[chains] = p_hk
-            for first, rows, states, p_h in (0, images, v0, p_h0), (n, chains, vk, p_hk):
-                np.subtract(states, self.rule.mean_v, out=v[first:][rows])
-                h[first:][rows] = sample(p_h, rng) if self.method.sampled_statistics else p_h
-            return error
+    def sample_part(
+        self, data: Array, batch: Array, out: Statistics, part: tuple[int, np.random.Generator]
+    ) -> float:
+        """Fill in the statistics of one share of the images and chains."""
+        index, rng = part
+        images, chains = self.share(index, out.images), self.share(index, out.chains)
+        v0 = sample(data[batch[images]], rng)
+        h0 = p_h0 = p_hidden(self.rbm, v0)
+        if self.chains is None:
+            v1, vk, hk = gibbs_chain(self.rbm, p_h0, self.method.k, rng)
+            error = total_error(v0, v1)
+        else:
+            _, vk, hk = gibbs_chain(self.rbm, self.chains[chains], self.method.k, rng)
+            self.chains[chains] = hk
+            error = 0.0
+        if self.method.sampled_statistics:
+            h0, hk = sample(h0, rng), sample(hk, rng)
 
-        error = sum(map_blocks(run, self.parts))
-        weights = np.array([1 / n, -1 / nchains], np.float32).repeat([n, nchains])
-        self.rule.update_in_place(rbm, v, h, weights)
+        np.subtract(v0, self.rule.mean_v, out=out.v[images])
+        out.h[images] = h0
+        np.subtract(vk, self.rule.mean_v, out=out.v[out.images :][chains])
+        out.h[out.images :][chains] = hk
         return error
+
+    def share(self, index: int, count: int) -> slice:
+        parts = len(self.parts)
+        return slice(count * index // parts, count * (index + 1) // parts)
 
 
 def sampled_error(rbm: RBM, data: Array, rng: np.random.Generator) -> float:
     """Where training reconstructs nothing, the total is scaled up from a few of the images."""
-    v0 = sample(data[:: min(20, math.ceil(len(data) / 100))], rng)
-    v1 = sample(p_visible(rbm, sample(p_hidden(rbm, v0), rng)), rng)
+    v0 = sample(data[:: min(ERROR_STRIDE, math.ceil(len(data) / ERROR_ROWS))], rng)
+    _, v1, _ = gibbs_step(rbm, p_hidden(rbm, v0), rng)
     return total_error(v0, v1) * len(data) / len(v0)

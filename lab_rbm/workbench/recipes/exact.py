@@ -7,39 +7,59 @@ import numpy as np
 from scipy.special import softmax
 
 from lab_common.arrays import Array, column_means
-from lab_common.lbfgs import Fit, lbfgs
-from lab_common.running.blocks import map_blocks, row_blocks, sum_blocks
+from lab_common.blocks import map_blocks, row_blocks, sum_blocks
+from lab_common.errors import InputError
 from lab_rbm.model import RBM
-from lab_rbm.units import sample_independently, sigmoid, softplus
-from lab_rbm.workbench.evaluation.likelihood import hidden_states
+from lab_rbm.units import sample_independently, sigmoid
+from lab_rbm.workbench.evaluation.likelihood import hidden_states, softplus
 from lab_rbm.workbench.recipes.batches import sampled_error
-from lab_rbm.workbench.recipes.method import Method
+from lab_rbm.workbench.recipes.history import Job
+
+# A short history makes iterations cheaper and no more numerous. SciPy's tolerances stop too early.
+LBFGS_OPTIONS = {"maxcor": 6, "ftol": 1e-12, "gtol": 0}
 
 
 def maximise_likelihood(
-    rbm: RBM,
-    data: Array,
-    method: Method,
-    rng: np.random.Generator,
-    record: Callable[[RBM, float], None],
-) -> None:
-    """Grey pixels are sampled once, because L-BFGS needs the same cost every time."""
-    v = sample_independently(data, rng)
+    rbm: RBM, job: Job, iterations: int, record: Callable[[RBM, float], None] | None = None
+) -> RBM:
+    """Calls record(model, total error) after each iteration, and returns the last model.
+
+    Grey pixels are sampled once, because L-BFGS needs the same cost every time.
+    """
+    from scipy.optimize import minimize  # Slow to import, and only this recipe needs it.
+
+    if iterations == 0:  # SciPy would take one.
+        return rbm
+    v = sample_independently(job.data, job.rng)
     mean_v = column_means(v).astype(np.float32)
+    start = centred(rbm, mean_v)
 
-    def watch(fit: Fit) -> None:
-        if len(fit.costs) > 1:
-            latest = uncentred(fit.W.astype(np.float32), mean_v)
-            record(latest, sampled_error(latest, v, rng))
+    def cost(theta: Array) -> tuple[float, Array]:
+        value, grad = exact_cost(theta.reshape(start.shape), v, mean_v, job.method.weight_decay)
+        if not (np.isfinite(value) and np.isfinite(grad).all()):
+            raise InputError("the cost overflowed: lower --weight-decay")
+        return value, grad.ravel().astype(np.float64)
 
-    theta = np.block(
-        [
-            [rbm.M, (rbm.visible_bias + rbm.M.sum(axis=1) / 2)[:, None]],
-            [rbm.hidden_bias + mean_v @ rbm.M, 0],
-        ]
+    def model(theta: Array) -> RBM:
+        return uncentred(theta.reshape(start.shape).astype(np.float32), mean_v)
+
+    def callback(theta: Array) -> None:
+        if record:
+            latest = model(theta)
+            record(latest, sampled_error(latest, v, job.rng))
+
+    options = {"maxiter": iterations, "maxfun": 50 * iterations, **LBFGS_OPTIONS}
+    result = minimize(
+        cost, start.ravel(), jac=True, method="L-BFGS-B", callback=callback, options=options
     )
-    iterations = method.maxepoch - method.epochs_done
-    lbfgs(lambda theta: exact_cost(theta, v, mean_v, method.weight_decay), theta, iterations, watch)
+    return model(result.x)
+
+
+def centred(rbm: RBM, mean_v: Array) -> Array:
+    """The model as one matrix theta: the inverse of `uncentred`."""
+    b = rbm.visible_bias + rbm.M.sum(axis=1) / 2
+    c = rbm.hidden_bias + mean_v @ rbm.M
+    return np.block([[rbm.M, b[:, None]], [c, 0]])
 
 
 def uncentred(theta: Array, mean_v: Array) -> RBM:
@@ -71,7 +91,7 @@ def _data_means(rbm: RBM, v: Array, mean_v: Array) -> tuple[float, Array, Array]
         p_h = sigmoid(activation)
         return softplus(activation).sum(dtype=np.float64), v[rows].T @ p_h, p_h.sum(axis=0)
 
-    hidden_part, vh, h = (total / len(v) for total in sum_blocks(sums, row_blocks(len(v), 420)))
+    hidden_part, vh, h = (total / len(v) for total in sum_blocks(sums, row_blocks(*v.shape)))
     return hidden_part + mean_v.astype(np.float64) @ rbm.visible_bias, vh, h
 
 
@@ -84,10 +104,10 @@ def _model_means(rbm: RBM) -> list[Any]:
         log_p_star = h @ rbm.hidden_bias + softplus(activation).sum(axis=1).astype(np.float64)
         p = softmax(log_p_star).astype(h.dtype)
         p[p < 1e-20] = 0  # Subnormal numbers are slow.
-        p_v = sigmoid(activation, out=activation)
+        p_v = sigmoid(activation)
         return np.logaddexp.reduce(log_p_star), p_v.T @ (p[:, None] * h), p @ p_v, p @ h
 
-    log_zs, *parts = zip(
-        *map_blocks(means, row_blocks(2 ** len(rbm.hidden_bias), 256)), strict=True
-    )
+    nvisible, nhidden = rbm.M.shape
+    blocks = row_blocks(2**nhidden, max(nvisible, nhidden))
+    log_zs, *parts = zip(*map_blocks(means, blocks), strict=True)
     return [np.logaddexp.reduce(log_zs), *(np.tensordot(softmax(log_zs), p, 1) for p in parts)]

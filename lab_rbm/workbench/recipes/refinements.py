@@ -1,15 +1,50 @@
 """The update rule with its refinements: centring, weight decay, RMSProp and averaging."""
 
+from functools import partial
+
 import numpy as np
 
 from lab_common.arrays import Array, column_means
-from lab_common.running.blocks import map_blocks, row_blocks
+from lab_common.blocks import map_blocks, row_blocks
 from lab_rbm.model import RBM
-from lab_rbm.workbench.recipes.method import Method
+from lab_rbm.workbench.recipes import tuning
+from lab_rbm.workbench.recipes.history import Job
 
-REFRESH = 8  # What changes slowly is worked out only once in this many updates.
-RMSPROP_MEMORY = 0.95
-RMSPROP_FLOOR = 3e-3  # Gradients far smaller than this are not scaled up to full size.
+
+class Statistics:
+    """The states behind one update, a row each: first the images', then the chains'.
+
+    The gradient of M is the sum over rows of weight * v' h. Each v is already less Rule.mean_v.
+    """
+
+    def __init__(self, images: int, chains: int, nvisible: int, nhidden: int) -> None:
+        self.images = images
+        self.chains = chains
+        self.v = np.empty((images + chains, nvisible), np.float32)
+        self.h = np.empty((images + chains, nhidden), np.float32)
+        self.weights = np.array([1 / images, -1 / chains], np.float32).repeat([images, chains])
+
+
+class RMSProp:
+    """Divides one parameter's steps by their recent size, so that rare pixels learn as fast."""
+
+    def __init__(self, parameter: Array) -> None:
+        self.mean_square = np.zeros_like(parameter)
+        self.size = np.ones_like(parameter)
+
+    def divide_in_place(self, step: Array, rate: float, updates_done: int) -> None:
+        if is_time_to_refresh(updates_done):
+            memory = min(
+                tuning.RMSPROP_MEMORY, 1 - 1 / (updates_done + 1)
+            )  # A plain mean, at first.
+            square = (step / rate) ** 2 + tuning.RMSPROP_FLOOR**2
+            self.mean_square += (1 - memory) * (square - self.mean_square)
+            np.sqrt(self.mean_square, out=self.size)
+        step /= self.size
+
+
+def is_time_to_refresh(updates_done: int) -> bool:
+    return updates_done < tuning.REFRESH or updates_done % tuning.REFRESH == 0
 
 
 class Rule:
@@ -19,69 +54,87 @@ class Rule:
     v - mean_v and h - mean_h. The weights then learn covariances and leave the means to the biases.
     """
 
-    def __init__(self, rbm: RBM, data: Array, method: Method) -> None:
-        self.method, self.batches, self.done = method, method.batches(len(data)), 0
-        self.mean_v = (method.centred * column_means(data)).astype(np.float32)
-        self.mean_squares, self.sizes = (RBM(*map(np.zeros_like, rbm)) for _ in range(2))
-        # An update's noise grows with the number of weights. With few, the rate can stay higher,
-        # which keeps the chains moving, and a longer average then takes the noise out.
-        self.lowest_rate = min(1 / 8, 1600 / rbm.M.size)
-        self.averaged_share = 1 / 8 + self.lowest_rate  # of the updates so far
-        self.penalty = np.zeros_like(rbm.M)
-        self.average = RBM(*map(np.copy, rbm)) if method.averaged else rbm
+    def __init__(self, rbm: RBM, job: Job, endless: bool = False) -> None:
+        self.method = job.method
+        self.endless = endless
+        self.first_epoch = job.progress.epochs_done
+        self.batches = job.method.batches(len(job.data))
+        self.updates_done = 0
+        self.final_share = min(tuning.HIGHEST_FINAL_SHARE, tuning.FINAL_SHARE_WEIGHTS / rbm.M.size)
+
+        self.mean_v = np.zeros_like(rbm.visible_bias)
+        if job.method.centred:
+            self.mean_v[:] = column_means(job.data)
+        self.average = RBM(*map(np.copy, rbm)) if job.method.averaged else rbm
+
+        self.pixel_blocks = row_blocks(*rbm.M.shape)  # The cores share the rows of M.
+        self.decay_steps = [np.zeros_like(rbm.M[pixels]) for pixels in self.pixel_blocks]
+        self.weight_sizes = [RMSProp(rbm.M[pixels]) for pixels in self.pixel_blocks]
+        self.visible_size = RMSProp(rbm.visible_bias)
+        self.hidden_size = RMSProp(rbm.hidden_bias)
 
     def rate(self) -> float:
         """Under RMSProp it falls as a square, to a share of where it began."""
-        method, floor = self.method, self.lowest_rate
-        left = 1 - (method.epochs_done + self.done / self.batches) / method.maxepoch
-        return method.learning_rate * (floor + (1 - floor) * left**2 if method.rmsprop else 1)
+        if not self.method.rmsprop:
+            return self.method.rate
+        if self.endless:
+            return self.method.rate * tuning.STREAM_RATE_SHARE
+        epoch = self.first_epoch + self.updates_done / self.batches
+        left = 1 - epoch / self.method.maxepoch
+        return self.method.rate * (self.final_share + (1 - self.final_share) * left**2)
 
-    def update_in_place(self, rbm: RBM, v: Array, h: Array, weights: Array) -> None:
-        """Climb the sum over rows of weight * v' h, where v is already less mean_v."""
-        method, rate = self.method, self.rate()
-        refresh = not method.rmsprop or self.done < REFRESH or self.done % REFRESH == 0
-        mean_h = method.centred * np.maximum(weights, 0) @ h
+    def update_in_place(self, rbm: RBM, statistics: Statistics) -> None:
+        v, h, weights = statistics.v, statistics.h, statistics.weights
+        rate = self.rate()
+        mean_h = np.zeros_like(rbm.hidden_bias)
+        if self.method.centred:
+            mean_h = weights[: statistics.images] @ h[: statistics.images]
+
         weighted_h = h - mean_h
         weighted_h *= rate * weights[:, None]
+        update_block = partial(self.update_weights, rbm, v, weighted_h, mean_h, rate)
+        hidden_shifts = map_blocks(update_block, range(len(self.pixel_blocks)))
 
-        def scaled_in_place(step: Array, mean_square: Array, size: Array) -> Array:
-            if method.rmsprop:
-                if refresh:
-                    size[:] = self.update_recent_size(mean_square, step / rate)
-                step /= size
-            return step
+        visible_step = rate * weights @ v
+        hidden_step = rate * weights @ h
+        if self.method.rmsprop:
+            self.visible_size.divide_in_place(visible_step, rate, self.updates_done)
+            self.hidden_size.divide_in_place(hidden_step, rate, self.updates_done)
+        rbm.visible_bias[:] += visible_step
+        rbm.hidden_bias[:] += hidden_step - sum(hidden_shifts)
 
-        def update_weights(pixels: slice) -> Array | float:
-            M, penalty, step = rbm.M[pixels], self.penalty[pixels], v[:, pixels].T @ weighted_h
-            if method.weight_decay or method.l1_decay:
-                if refresh:
-                    penalty[:] = rate * (method.weight_decay * M + method.l1_decay * np.sign(M))
-                step -= penalty
-            M += scaled_in_place(step, self.mean_squares.M[pixels], self.sizes.M[pixels])
-            if not method.centred:
-                return 0
-            # A step in the centred weights is also one in the ordinary biases.
-            rbm.visible_bias[pixels] -= step @ mean_h
-            return np.asarray(self.mean_v[pixels] @ step)
+        self.updates_done += 1
+        if self.method.averaged:
+            self.update_average(rbm)
 
-        blocks = row_blocks(len(rbm.M), max(1, 200_000 // rbm.M.shape[1]))
-        rbm.hidden_bias[:] -= sum(map_blocks(update_weights, blocks))
-        for i, states in (1, v), (2, h):
-            rbm[i][:] += scaled_in_place(
-                rate * weights @ states, self.mean_squares[i], self.sizes[i]
-            )
-        self.done += 1
-        if method.averaged and (self.done < 100 or self.done % REFRESH == 0):
-            self.update_average(rbm, 1 if self.done < 100 else REFRESH)
+    def update_weights(
+        self, rbm: RBM, v: Array, weighted_h: Array, mean_h: Array, rate: float, block: int
+    ) -> Array | float:
+        """Step one block of the rows of M. Returns what centring takes from the hidden biases."""
+        method, pixels = self.method, self.pixel_blocks[block]
+        M = rbm.M[pixels]
+        step = v[:, pixels].T @ weighted_h
+        if method.weight_decay or method.l1_decay:
+            # RMSProp's steps are small, so the decay's step changes as slowly as their size does.
+            if not method.rmsprop or is_time_to_refresh(self.updates_done):
+                slope = method.weight_decay * M + method.l1_decay * np.sign(M)
+                self.decay_steps[block] = rate * slope
+            step -= self.decay_steps[block]
+        if method.rmsprop:
+            self.weight_sizes[block].divide_in_place(step, rate, self.updates_done)
+        M += step
+        if not method.centred:
+            return 0.0
+        # A step in the centred weights is also one in the ordinary biases.
+        rbm.visible_bias[pixels] -= step @ mean_h
+        return np.asarray(self.mean_v[pixels] @ step)
 
-    def update_recent_size(self, mean_square: Array, gradient: Array) -> Array:
-        """RMSProp divides by this, so that rarely lit pixels learn as fast as the others."""
-        memory = min(RMSPROP_MEMORY, 1 - 1 / (self.done + 1))  # A plain mean, at first.
-        mean_square += (1 - memory) * (gradient**2 + RMSPROP_FLOOR**2 - mean_square)
-        return np.asarray(np.sqrt(mean_square))
-
-    def update_average(self, rbm: RBM, updates: int) -> None:
+    def update_average(self, rbm: RBM) -> None:
         """Persistent chains make the parameters circle their goal. Their mean lies nearer to it."""
-        share = min(1, updates / (self.averaged_share * self.done))
+        every = 1 if self.updates_done < tuning.EARLY_UPDATES else tuning.REFRESH
+        if self.updates_done % every:
+            return
+        span = (tuning.AVERAGED_SHARE + self.final_share) * self.updates_done
+        share = min(1, every / span)
         for mean, parameter in zip(self.average, rbm, strict=True):
             mean += share * (parameter - mean)

@@ -1,100 +1,121 @@
-"""The tuned recipe: hold rows out, train, and try stronger decays if the model overfits."""
+"""The tuned recipe: hold rows out, train, and try other decays if the model overfits."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from lab_common.arrays import Array, column_means
+from lab_common.arrays import column_means
+from lab_common.running.training_log import Trial, ignore
 from lab_rbm.model import RBM, initial_rbm
-from lab_rbm.workbench.evaluation.monitor import Monitor
+from lab_rbm.workbench.evaluation.monitor import Monitor, plan_checkpoints
+from lab_rbm.workbench.models.trained import Model, TrialScore
+from lab_rbm.workbench.recipes import tuning
 from lab_rbm.workbench.recipes.batches import train_in_batches
+from lab_rbm.workbench.recipes.choosing import MAX_EXACT_TRAINING_UNITS
 from lab_rbm.workbench.recipes.exact import maximise_likelihood
-from lab_rbm.workbench.recipes.method import MAX_EXACT_TRAINING_UNITS, Method
-from lab_rbm.workbench.trained import History, Model, Watch
+from lab_rbm.workbench.recipes.history import History, Job
 
-SPLIT_SEED = 2012  # Fixed, so that a run that is continued holds out the same rows.
-FINISHING_ITERATIONS = 10
-MOST_RUNS = 7
-MOST_WORK = 2.5e10  # updates times weights, for all runs together: about five minutes
-# L2 and L1 decays times the number of rows, for a few large weights and for many small ones.
-PRIORS = ((0.5, 4.8), (32, 1.2))
-BETWEEN = (8, 2.4)
-
-Decays = tuple[float, float]
+Decays = tuple[float, float]  # L2 and L1
 
 
-def train_tuned(
-    data: Array,
-    method: Method,
-    rng: np.random.Generator,
-    start: RBM | None,
-    held_out: Array | None,
-    watch: Watch,
-) -> Model:
-    """`watch` sees each epoch of the first run, and then the best model after each trial."""
-    if held_out is None:
-        order = np.random.default_rng(SPLIT_SEED).permutation(len(data))
-        count = min(1000, len(data) // 10)
-        data, held_out = data[order[count:]], data[order[: count or None]]
+def train_tuned(job: Job, start: RBM | None) -> Model:
+    """Reports each epoch of the first run, and then each trial."""
+    if job.held_out is None:
+        job = hold_rows_out(job)
+    first = run_once(job, start)
+    work = job.method.maxepoch * job.method.batches(len(job.data)) * first.latest.M.size
+    runs = min(tuning.MOST_RUNS, int(tuning.MOST_WORK // max(1, work)))
+    overfits = first.monitor is not None and first.monitor.overfitting() > tuning.OVERFIT
+    if not (job.progress.open_to_trial and runs > 1 and overfits):
+        return first.result()
+    # A start that is half way through this very run has been shaped by its decays.
+    return run_trials(job, None if job.progress.epochs_done else start, first, runs)
 
-    def run(method: Method, start: RBM | None, watch: Watch = lambda model: None) -> History:
-        rbm = start or starting_model(data, method, rng)
-        history = History(rbm, method, data, held_out, watch)
-        history.follow(train_in_batches(rbm, data, method, rng))
-        finish_exactly(history, data, rng)
-        return history
 
-    best = run(method, start, watch)
-    work = method.maxepoch * method.batches(len(data)) * best.latest.M.size
-    runs = min(MOST_RUNS, MOST_WORK // max(1, work)) if method.open_to_trial else 1
-    if not (runs > 1 and best.monitor and best.monitor.overfits()):
-        return best.result()
+def hold_rows_out(job: Job) -> Job:
+    order = np.random.default_rng(tuning.SPLIT_SEED).permutation(len(job.data))
+    count = min(tuning.MOST_HELD_OUT, len(job.data) // tuning.ONE_ROW_IN)
+    if count == 0:  # No row can be spared, so the training rows themselves judge.
+        return replace(job, data=job.data[order], held_out=job.data[order])
+    return replace(job, data=job.data[order[count:]], held_out=job.data[order[:count]])
 
-    # A trial is a whole run. A short one has no time to overfit, and would ask for too little.
-    start, method = None if method.epochs_done else start, method._replace(epochs_done=0)
-    judge = Monitor(data, held_out, method, checkpoints=1, share=0.15)
-    scores = {(method.weight_decay, method.l1_decay): judge.score(*best.monitor.best())}
-    while len(scores) < runs:
-        if not (decays := next_trial(scores, method.rows)):
-            break
-        trial = run(method._replace(weight_decay=decays[0], l1_decay=decays[1]), start)
-        assert trial.monitor
-        scores[decays] = judge.score(*trial.monitor.best())
-        best = trial if scores[decays] == max(scores.values()) else best
-        best.learning["trials"] = [
-            {"weight_decay": l2, "l1_decay": l1, "held_out": score}
-            for (l2, l1), score in scores.items()
-        ]
-        watch(best.result(open_to_trial=True))
-    return best.result()
+
+def run_once(job: Job, start: RBM | None) -> History:
+    rbm = start or starting_model(job)
+    history = History(job, rbm)
+    history.follow(train_in_batches(rbm, job))
+    finish_exactly(history)
+    return history
+
+
+def run_trials(job: Job, start: RBM | None, first: History, runs: int) -> Model:
+    """A trial is a whole run. A short one has no time to overfit, and would ask for too little."""
+    assert job.held_out is not None
+    plan = plan_checkpoints(job.method, 0, len(job.data), most=1, share=tuning.JUDGING_SHARE)
+    judge = Monitor(job.data, job.held_out, plan)
+    unseen = replace(job, progress=replace(job.progress, epochs_done=0), report=ignore)
+    scores: dict[Decays, float] = {}
+    history = best = first
+    while True:
+        method = history.job.method
+        score = judge.score(*history.best())
+        scores[method.weight_decay, method.l1_decay] = score
+        if score == max(scores.values()):
+            best = history
+
+        model = with_trials(best.result(), scores)
+        unfinished = replace(model, progress=replace(model.progress, open_to_trial=True))
+        tried = {"weight_decay": method.weight_decay, "l1_decay": method.l1_decay}
+        job.report(Trial(unfinished, tried, score))
+
+        decays = next_trial(scores, job.progress.rows)
+        if decays is None or len(scores) == runs:
+            return model
+        method = replace(method, weight_decay=decays[0], l1_decay=decays[1])
+        history = run_once(replace(unseen, method=method), start)
+
+
+def with_trials(model: Model, scores: dict[Decays, float]) -> Model:
+    assert model.record.learning is not None
+    trials = [TrialScore(l2, l1, score) for (l2, l1), score in scores.items()]
+    learning = replace(model.record.learning, trials=trials)
+    return replace(model, record=replace(model.record, learning=learning))
 
 
 def next_trial(scores: dict[Decays, float], rows: int) -> Decays | None:
-    """Both priors; the best two at twice their strength; the best at half; a mixed prior."""
-    first, second = (sorted(scores, key=scores.__getitem__, reverse=True) * 2)[:2]
-    wanted = [(prior, 1 / rows) for prior in PRIORS] + [(first, 2), (second, 2), (first, 0.5)]
-    trials = ((factor * l2, factor * l1) for (l2, l1), factor in [*wanted, (BETWEEN, 1 / rows)])
-    return next((decays for decays in trials if decays not in scores), None)
+    """The first decays in the list below that have no score yet."""
+    ranked = sorted(scores, key=lambda decays: scores[decays], reverse=True)
+    wanted = [_scaled(prior, 1 / rows) for prior in tuning.PRIORS]
+    wanted += [_scaled(decays, 2) for decays in ranked[:2]]  # The best two, twice as strong.
+    wanted.append(_scaled(ranked[0], 0.5))
+    wanted.append(_scaled(tuning.BETWEEN, 1 / rows))
+    for decays in wanted:
+        if decays not in scores:
+            return decays
+    return None
 
 
-def starting_model(data: Array, method: Method, rng: np.random.Generator) -> RBM:
-    """Each of m hidden units starts on for 1 / sqrt(m) of the images, so that it can specialise.
+def _scaled(decays: Decays, factor: float) -> Decays:
+    return factor * decays[0], factor * decays[1]
 
-    An L1 decay would empty a unit that is seldom on before it had learned, so it raises the share.
-    """
-    rbm = initial_rbm(data, method.nhidden, method.zero_biases, rng)
-    share = min(0.5, max(method.nhidden**-0.5, 500 * method.l1_decay))
-    rbm.hidden_bias[:] = np.log(share / (1 - share)) - column_means(data) @ rbm.M
+
+def starting_model(job: Job) -> RBM:
+    """Each of m hidden units starts on for 1 / sqrt(m) of the images, so that it can specialise."""
+    method = job.method
+    rbm = initial_rbm(job.data, method.nhidden, method.zero_biases, job.rng)
+    share_on = min(0.5, max(method.nhidden**-0.5, tuning.L1_TO_SHARE_ON * method.l1_decay))
+    rbm.hidden_bias[:] = np.log(share_on / (1 - share_on)) - column_means(job.data) @ rbm.M
     return rbm
 
 
-def finish_exactly(history: History, data: Array, rng: np.random.Generator) -> None:
-    """Sampling leaves noise in the weights. Where the exact gradient costs less than training did,
-    a few steps of L-BFGS remove it, and give the held-out rows one more model to choose.
+def finish_exactly(history: History) -> None:
+    """Where the exact gradient costs less than training did, a few steps of L-BFGS give the
+    held-out rows one more model to choose.
     """
-    method, monitor, n = history.method, history.monitor, len(data)
-    if not monitor or method.nhidden > MAX_EXACT_TRAINING_UNITS:
+    job, rows = history.job, len(history.job.data)
+    if history.monitor is None or job.method.nhidden > MAX_EXACT_TRAINING_UNITS:
         return
-    if FINISHING_ITERATIONS * (2**method.nhidden + n) < 2 * n * method.maxepoch:
-        models = [monitor.best()[1]]
-        briefly = method._replace(maxepoch=FINISHING_ITERATIONS, epochs_done=0)
-        maximise_likelihood(models[0], data, briefly, rng, lambda rbm, _: models.append(rbm))
-        monitor.score(method.maxepoch, models[-1])
+    finishing_work = tuning.FINISHING_ITERATIONS * (2**job.method.nhidden + rows)
+    if finishing_work < 2 * rows * job.method.maxepoch:
+        finished = maximise_likelihood(history.best()[1], job, tuning.FINISHING_ITERATIONS)
+        history.monitor.score(job.method.maxepoch, finished)

@@ -6,33 +6,32 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lab_common.arrays import Array
-from lab_common.model_file import check_feature_count
+from lab_common.blocks import all_cores, map_blocks, row_blocks
 from lab_common.reading.images import Images
-from lab_common.running.blocks import all_cores, map_blocks, row_blocks
-from lab_rica.workbench.model import RICA
+from lab_common.running.model_file import check_feature_count
+from lab_rica.workbench.models.trained import Model
 
-BLOCK_PATCHES = 3000  # Their responses stay in a core's cache.
 REGIONS = 4
 
 
-def image_features(model: RICA, images: Images) -> Array:
+def image_features(model: Model, images: Images) -> Array:
     """A row for each image: its responses if it is one patch, and otherwise its pooled features."""
-    scaling, pixels = images.pixel_format.scaling, len(model.whitener.whitening)
+    scaling, pixels = images.pixel_format.scaling, len(model.whitening)
     if images.pixel_format.shape and math.prod(images.shape) == pixels:
-        return np.asarray(model.whitener.apply(images.rows()) @ model.W.T)
+        return np.asarray(model.whiten(images.rows()) @ model.W.T)
     check_feature_count(sum(map(len, images.stacks)) * len(model.W) * 2 * REGIONS**2)
     return np.concatenate(
         [pooled_features(model, scaling.apply(s), REGIONS) for s in images.stacks]
     )
 
 
-def pooled_features(model: RICA, images: Array, regions: int) -> Array:
+def pooled_features(model: Model, images: Array, regions: int) -> Array:
     """(n, height, width) -> (n, regions * regions * 2 * features), float32.
 
     Positive and negative responses are pooled apart, each by root sum of squares over a grid of
     regions. A further square root stops the strongest responses from dominating.
     """
-    side = math.isqrt(model.W.shape[1])
+    side = math.isqrt(len(model.whitening))
     windows = sliding_window_view(images, (side, side), axis=(1, 2))
     n, down, across = windows.shape[:3]
     pool = np.kron(_spans(down, regions), _spans(across, regions))
@@ -40,14 +39,14 @@ def pooled_features(model: RICA, images: Array, regions: int) -> Array:
     features = np.empty((n, len(pool), 2, len(W)), np.float32)
 
     def fill(rows: slice) -> None:
-        z = model.whitener.apply(windows[rows].reshape(-1, side * side)) @ W.T
+        z = model.whiten(windows[rows].reshape(-1, side * side)) @ W.T
         z = z.reshape(-1, down * across, len(W))
         positive = np.maximum(z, 0)
         features[rows, :, 0] = pool @ np.square(positive)
         features[rows, :, 1] = pool @ np.square(positive - z)
 
     with all_cores():
-        map_blocks(fill, row_blocks(n, max(1, BLOCK_PATCHES // (down * across))))
+        map_blocks(fill, row_blocks(n, down * across * max(model.W.shape)))
     return np.sqrt(np.sqrt(features, out=features), out=features).reshape(n, -1)
 
 

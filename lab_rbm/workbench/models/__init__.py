@@ -1,0 +1,1 @@
+"""The types of a trained model and of its settings, and the file that stores them."""

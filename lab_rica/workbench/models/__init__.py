@@ -1,0 +1,1 @@
+"""The two types of model, their settings, and the file that stores them."""

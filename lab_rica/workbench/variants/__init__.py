@@ -1,1 +1,0 @@
-"""RICA beyond the handout. The default run enters none of it."""
