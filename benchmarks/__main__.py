@@ -11,9 +11,9 @@ from importlib.metadata import version
 
 from threadpoolctl import threadpool_info
 
-from benchmarks import estimators, quality, steps, waiting_times
+from benchmarks import claims, estimators, quality, steps, waiting_times
 from benchmarks.racing import CORES, Row
-from lab_common.comparison import markdown_table
+from lab_common.running.comparison import markdown_table
 
 Part = Callable[[], Iterator[Row] | None]  # It gives rows of the main table, or prints its own.
 
@@ -24,6 +24,7 @@ PARTS: dict[str, Part] = {
     "estimators": estimators.fit_and_transform,
     "digits": estimators.digits,
     "release-16": partial(quality.first_release, 16),
+    "claims": claims.claims,
     "waits": waiting_times.waits,
     "growth": waiting_times.growth,
 }
