@@ -24,7 +24,8 @@ Result = TypeVar("Result")
 Sums = TypeVar("Sums", bound=tuple[Any, ...])
 
 MAX_THREADS = 8  # Beyond this, threads would mostly wait for the GIL.
-BLOCK_VALUES = 160_000  # In one block's widest array. A few such arrays fit in a core's cache.
+RESULTS_HELD = 3 * MAX_THREADS  # by map_lazily. Each thread gets a few blocks between two waits.
+BLOCK_VALUES = 200_000  # In one block's widest array. A few such arrays fit in a core's cache.
 FEWEST_CHAINS = 50  # In a block. With fewer, NumPy's overhead outweighs what a second core gains.
 MOST_CHAINS = 250
 
@@ -127,8 +128,8 @@ def map_blocks(work: Callable[[Block], Result], blocks: Sequence[Block]) -> list
 
 def map_lazily(work: Callable[[Block], Result], blocks: Sequence[Block]) -> Iterator[Result]:
     """`map` on all cores, for the labs' own sums over blocks. Few results are held at once."""
-    for first in range(0, len(blocks), 2 * MAX_THREADS):
-        yield from map_blocks(work, blocks[first : first + 2 * MAX_THREADS])
+    for first in range(0, len(blocks), RESULTS_HELD):
+        yield from map_blocks(work, blocks[first : first + RESULTS_HELD])
 
 
 def sum_blocks(work: Callable[[Block], Sums], blocks: Sequence[Block]) -> list[Any]:

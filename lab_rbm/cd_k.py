@@ -9,7 +9,7 @@ from numpy.random import SFC64, Generator
 from lab_rbm.model import RBM, p_hidden, p_visible
 from lab_rbm.units import Array, column_sums, sample
 
-BLOCK = 420  # The most images in a block. So few stay in the processor's cache.
+BLOCK = 640  # The most images in a block. So few stay in the processor's cache.
 
 
 def cd_k(rbm: RBM, block: Array, k: int, rng: Generator) -> tuple[RBM, float]:
@@ -46,7 +46,7 @@ def gibbs_step(rbm: RBM, p_h: Array, rng: Generator, sample: Any = sample) -> tu
 def total_error(v0: Array, v1: Array) -> float:
     """Each image's mean |v0 - v1| over its pixels, summed over the images."""
     difference = v0 - v1
-    return float(column_sums(np.abs(difference, out=difference)).mean(dtype=np.float64))
+    return float(column_sums(np.abs(difference, out=difference)).sum(dtype=np.float64) / v0.shape[1])
 
 
 def sum_over_images(

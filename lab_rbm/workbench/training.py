@@ -14,6 +14,7 @@ from lab_rbm.workbench.recipes.exact import maximise_likelihood
 from lab_rbm.workbench.recipes.history import History, Job
 from lab_rbm.workbench.recipes.tuned import train_tuned
 
+WORTH_THREADS = 1_000_000  # pixels times hidden units. Less is done before a thread has woken.
 CHECKING_SHARE = 0.01  # of training's work may go to looking for harm, if the caller is in a hurry
 
 
@@ -33,9 +34,9 @@ def fit(job: Job, start: RBM | None = None, in_a_hurry: bool = False) -> Model:
         maximise_likelihood(rbm, job, job.epochs_left, history.record)
     elif method.is_the_handouts(len(job.data)):
         epsilon = method.rate / len(job.data)
-        history.follow(
-            lab.train(rbm, job.data, job.epochs_left, method.k, epsilon, job.rng, map_lazily)
-        )
+        mapper = map_lazily if job.data.size * method.nhidden > WORTH_THREADS else map
+        epochs = lab.train(rbm, job.data, job.epochs_left, method.k, epsilon, job.rng, mapper)
+        history.follow(epochs)
     else:
         history.follow(train_in_batches(rbm, job))
     model = history.result()

@@ -12,15 +12,16 @@ import numpy as np
 
 from lab_common.arrays import Array
 from lab_common.blocks import map_blocks, split, with_streams
-from lab_rbm.cd_k import BLOCK, gibbs_chain, gibbs_step, total_error
+from lab_rbm.cd_k import gibbs_chain, gibbs_step, total_error
 from lab_rbm.model import RBM, p_hidden
 from lab_rbm.units import sample
 from lab_rbm.workbench.recipes.history import Job
 from lab_rbm.workbench.recipes.refinements import Rule, Statistics
 
+PART = 400  # A large batch is sampled in parts of at least this many images, on all cores.
 WORTH_TWO_CORES = 10**7  # images times weights in a batch; below it, handing over costs more
-ERROR_ROWS = 100  # sampled_error measures this many rows,
-ERROR_STRIDE = 20  # or one in this many, if that is more.
+ERROR_ROWS = 64  # sampled_error measures this many rows,
+ERROR_STRIDE = 32  # or one in this many, if that is more.
 
 
 def train_in_batches(rbm: RBM, job: Job) -> Iterator[tuple[RBM, float]]:
@@ -47,7 +48,7 @@ class Trainer:
             self.chains = p_hidden(rbm, sample(starts, self.rng))
 
         fewest_parts = 2 if batch_size * rbm.M.size > WORTH_TWO_CORES else 1
-        self.parts = with_streams(range(max(batch_size // BLOCK, fewest_parts)), self.rng)
+        self.parts = with_streams(range(max(batch_size // PART, fewest_parts)), self.rng)
 
     def epoch(self, data: Array) -> tuple[RBM, float]:
         order = self.rng.permutation(len(data))  # The data may be sorted by class.
