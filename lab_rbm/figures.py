@@ -43,9 +43,9 @@ def plot_weights(weights: Array) -> Figure:
 def save_units(weights: Array, folder: Path) -> None:
     """One figure for each hidden unit. Axes are slow to draw, so only the inside is repainted."""
     folder.mkdir()
-    figure = Figure(figsize=(4.2, 3.5))
+    figure = Figure(figsize=(3.6, 3))
     canvas = FigureCanvasAgg(figure)
-    axes = figure.add_axes((0.15, 0.15, 0.72, 0.74), xlabel="pixel column", ylabel="pixel row")
+    axes = figure.add_axes((0.16, 0.16, 0.7, 0.74), xlabel="pixel column", ylabel="pixel row")
     image = axes.imshow(weights[0], SIGNED, vmin=-1, vmax=1, interpolation="nearest")
     if weights.shape[1] == 1:  # The workbench's data may be vectors.
         axes.set(aspect="auto", xlabel="position in the vector", ylabel="", yticks=[])
@@ -55,7 +55,7 @@ def save_units(weights: Array, folder: Path) -> None:
     for j, w in enumerate(weights, start=1):
         canvas.restore_region(background)
         image.set_data(w / (np.abs(w).max() or 1))
-        axes.set_title(f"Hidden unit {j}: largest weight {np.abs(w).max():.2g}", size=10)
+        axes.set_title(f"Unit {j}: largest weight {np.abs(w).max():.2g}", size=10)
         for artist in (image, axes.title, *axes.spines.values()):
             figure.draw_artist(artist)
         imsave(folder / f"unit_{j:03d}.png", canvas.buffer_rgba(), pil_kwargs={"compress_level": 1})
@@ -78,7 +78,7 @@ def plot_rows(rows: dict[str, Array], classes: Array, title: str = "Reconstructi
     """Versions of the same images, one version to a row, in bands of at most 20 images."""
     n, height, width = next(iter(rows.values())).shape
     bands = np.array_split(np.arange(n), math.ceil(n / 20))
-    figure = Figure(figsize=(10, (0.7 * len(rows) + 0.8) * len(bands) + 0.4), layout="compressed")
+    figure = Figure(figsize=(9, (0.6 * len(rows) + 0.8) * len(bands) + 0.4), layout="compressed")
     figure.suptitle(title)
     for band, axes in zip(bands, figure.subplots(len(bands), squeeze=False).flat, strict=True):
         sheet = tile(np.concatenate([row[band] for row in rows.values()]), len(band))

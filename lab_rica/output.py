@@ -82,11 +82,13 @@ def plot_tiles(rows: Array, columns: int, title: str, names: Any = None, height:
     """Each row as a picture, square unless `height` is given. Each line of them has a name."""
     tiles = rows.reshape(len(rows), height or math.isqrt(rows.shape[1]), -1)
     sheet = tile(tiles, min(columns, len(rows)))
-    figure = Figure(figsize=(9, 1.3 + 7 * min(1, len(sheet) / sheet.shape[1])), layout="compressed")
+    figure = Figure(figsize=(8, 1 + 6 * min(1, len(sheet) / sheet.shape[1])), layout="compressed")
     axes = figure.add_subplot(title=title, xticks=[], ylabel="" if names else "filter")
     image = axes.imshow(sheet, SIGNED, vmin=-1, vmax=1, interpolation="nearest")
     middles = np.arange((tiles.shape[1] - 1) / 2, len(sheet), tiles.shape[1] + 1)
-    axes.set_yticks(middles, names or [str(first + 1) for first in range(0, len(rows), columns)])
+    names = names or [str(first + 1) for first in range(0, len(rows), columns)]
+    every = math.ceil(len(names) / 10)
+    axes.set_yticks(middles[::every], names[::every])
     figure.colorbar(image, label="relative value", ticks=[-1, 0, 1])
     return figure
 
