@@ -161,3 +161,44 @@ def test_a_model_of_other_data_does_not_go_on_with_the_bundled_digits(lab, flag,
     assert "does not say" in call(lab, "--from", "moved.mat", flag, 1).err
     assert call(lab, "--from", "moved.mat", flag, 0, "--out", "b").status == 0
     assert json.loads((folder / "b/results.json").read_text())["settings"]["data"] is None
+
+
+def test_files_with_only_the_weights_claim_nothing_else(rng, tmp_path):
+    savemat(tmp_path / "rbm.mat", random_rbm(6, 4, rng)._asdict())
+    model = rbm_storage.load_model(tmp_path / "rbm.mat")
+    assert (model.method, model.progress, model.own_data) == (None, Progress(), None)
+    savemat(tmp_path / "rica.mat", {"W": rng.random((2, 9))})
+    bank = rica_storage.load_model(tmp_path / "rica.mat")
+    assert (bank.remove_dc, bank.reconstruction_scale, bank.settings) == (False, 1, {})
+
+
+@pytest.mark.parametrize(
+    ("start", "flags", "kept"),
+    [
+        ("a", "", True),
+        ("a", "--zca-epsilon 1e-4", True),
+        ("a", "--zca-epsilon 0.1", False),
+        ("a", "--remove-dc", False),
+        ("bare.mat", "", False),
+    ],
+)
+def test_a_bank_keeps_its_whitening_unless_it_has_none_or_another_is_asked_for(
+    start, flags, kept, call, few
+):
+    sizes = ["--data", few, "--features", 3, "--patch-width", 3, "--maxiter", 0]
+    folder = call(run_soft_ica, *sizes, "--out", "a").folder
+    first = saved(folder / "a")[1]
+    savemat(folder / "bare.mat", {"W": first["W"]})
+    call(run_soft_ica, *sizes, "--from", start, "--seed", 1, *flags.split(), "--out", "b")
+    whitening = saved(folder / "b")[1]["whitening"]
+    assert np.array_equal(whitening, first["whitening"]) == kept
+    assert not np.allclose(whitening, np.eye(9))
+    if not flags:
+        np.testing.assert_allclose(saved(folder / "b")[1]["W"], first["W"])
+
+
+def test_a_bank_brings_its_scale_and_pixel_order(call, few):
+    flags = ["--data", few, "--maxiter", 0]
+    call(run_soft_ica, *flags, "--rescale", "--transpose", "--out", "a")
+    model = saved(call(run_soft_ica, *flags, "--from", "a", "--out", "b").folder / "b")[1]
+    assert (model["rescaled"], model["transposed"]) == (1, 1)

@@ -78,3 +78,10 @@ def test_pooling_makes_neighbours_fire_together_and_is_continued(call, few):
         results["cost"][-1], rel=1e-4
     )
     assert "--features 49" in call(run_soft_ica, "--data", few, "--pooling", 3).err
+
+
+def test_an_overcomplete_bank_stays_within_the_span_of_its_data(rng):
+    axes = np.linalg.qr(rng.standard_normal((5, 2)))[0]
+    variant = choose_variant(rng.standard_normal((200, 2)) @ axes.T, Method(features=4))
+    np.testing.assert_allclose(variant.project(np.eye(5)), axes @ axes.T, atol=1e-12)
+    assert variant.reconstruction_scale == 2 / 4
