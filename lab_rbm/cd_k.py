@@ -46,9 +46,8 @@ def gibbs_step(rbm: RBM, p_h: Array, rng: Generator, sample: Any = sample) -> tu
 def total_error(v0: Array, v1: Array) -> float:
     """Each image's mean |v0 - v1| over its pixels, summed over the images."""
     difference = v0 - v1
-    return float(
-        column_sums(np.abs(difference, out=difference)).sum(dtype=np.float64) / v0.shape[1]
-    )
+    pixel_totals = column_sums(np.abs(difference, out=difference))
+    return float(pixel_totals.sum(dtype=np.float64) / len(pixel_totals))
 
 
 def sum_over_images(

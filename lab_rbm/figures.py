@@ -92,5 +92,4 @@ def plot_rows(rows: dict[str, Array], classes: Array, title: str = "Reconstructi
 def tile(images: Array, columns: int) -> Array:
     """Lay the images out row by row in one 2-D array, with NaN in the gaps."""
     padded = np.pad(images, [(0, -len(images) % columns), (0, 1), (0, 1)], constant_values=np.nan)
-    rows = padded.reshape(-1, columns, *padded.shape[1:])
-    return np.vstack([np.hstack(list(row)) for row in rows])[:-1, :-1]
+    return np.block([list(row) for row in np.split(padded, len(padded) // columns)])[:-1, :-1]

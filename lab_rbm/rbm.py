@@ -97,7 +97,8 @@ def main(argv: Sequence[str] | None = None) -> tuple[Any, list[float]]:
     figures.plot_rows(rows, classes[chosen]).savefig(folder / "reconstructions.png")
     figures.save_units(weights, folder / "units")
     files.show_in_notebook(folder)
-    print(f"Saved {len(errors)} of {maxepoch} epochs in {folder}")
+    with suppress(OSError):
+        print(f"Saved {len(errors)} of {maxepoch} epochs in {folder}")
     if len(errors) < maxepoch:
         sys.exit(130)  # the usual status after Ctrl-C
     return rbm, errors

@@ -96,5 +96,4 @@ def plot_tiles(rows: Array, columns: int, title: str, names: Any = None, height:
 def tile(tiles: Array, columns: int) -> Array:
     """Lay (n, height, width) out line by line in one 2-D array, with NaN in the gaps."""
     padded = np.pad(tiles, [(0, -len(tiles) % columns), (0, 1), (0, 1)], constant_values=np.nan)
-    lines = np.split(padded, len(padded) // columns)
-    return np.vstack([np.hstack(list(line)) for line in lines])[:-1, :-1]
+    return np.block([list(line) for line in np.split(padded, len(padded) // columns)])[:-1, :-1]

@@ -111,7 +111,8 @@ def main(argv: Sequence[str] | None = None) -> tuple[Any, list[float]]:
     for name, figure in output.figures(model, patches, np.array(costs) / npatches).items():
         figure.savefig(folder / f"{name}.png")
     output.show_in_notebook(folder)
-    print(f"Stopped at a cost per patch of {costs[-1] / npatches:.5f}: {reason}\nSaved in {folder}")
+    with suppress(OSError):
+        print(f"Cost per patch {costs[-1] / npatches:.5f}: {reason}\nSaved in {folder}")
     if reason == "interrupted":
         sys.exit(130)  # the usual status after Ctrl-C
     return model, costs

@@ -33,7 +33,7 @@ def test_each_unit_picture_shows_its_own_weights_upright(tmp_path):
     M[2, 0], M[3, 1] = 1, -1  # Top right for the first unit, and bottom left for the second.
     figures.save_units(M.T.reshape(30, 2, 3), tmp_path / "units")
     pictures = sorted((tmp_path / "units").iterdir())
-    first, second = (np.asarray(Image.open(picture), int)[:, :300] for picture in pictures[:2])
+    first, second = (np.asarray(Image.open(picture), int)[:, :260] for picture in pictures[:2])
     red_y, red_x = np.nonzero(first[..., 0] - first[..., 2] > 50)
     blue_y, blue_x = np.nonzero(second[..., 2] - second[..., 0] > 50)
     assert red_y.mean() < blue_y.mean() - 50
