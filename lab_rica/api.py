@@ -38,7 +38,9 @@ def fit(
     `zca_epsilon`, where each column's is 1, are dropped.
     """
     settings = {"lam": lam, "epsilon": epsilon, "zca_epsilon": zca_epsilon}
-    Method(**Method.own({"features": features, "maxiter": maxiter, **settings}))  # Checks them.
+    # Making a Method checks the values.
+    count = 1 if features is None else features
+    Method(features=count, maxiter=maxiter, lam=lam, epsilon=epsilon, zca_epsilon=zca_epsilon)
     raw = as_samples(samples)
     rng = np.random.default_rng(RunSettings(seed=seed).seed)
     with all_cores():

@@ -76,6 +76,8 @@ def test_errors_name_the_keyword(rng):
         api.fit(x, learning_rate=-1)
     with pytest.raises(InputError, match=r"^lam must"):
         rica_api.fit(x, 2, lam=-1)
+    with pytest.raises(InputError, match=r"^lam must"):
+        rica_api.fit(x, 2, lam=None)
     with pytest.raises(InputError, match=r"^nhidden is 3, but the model has 10"):
         api.fit(x, api.fit(x, maxepoch=0), nhidden=3)
 
