@@ -31,7 +31,7 @@ from lab_rica.workbench.fitting.optimising import minimise
 from lab_rica.workbench.inputs import MNIST
 from lab_rica.workbench.measures import amari_index, measure
 from lab_rica.workbench.models.method import Method
-from lab_rica.workbench.models.trained import FilterBank, random_filters, unit_rows
+from lab_rica.workbench.models.trained import FilterBank, random_filters
 from lab_rica.workbench.plots import plot_banks, plot_separation
 from lab_rica.workbench.preparing import cut_patches, whiten
 
@@ -146,7 +146,7 @@ def run_experiment(
     elif experiment.filters != "random":
         fit = minimise(build_cost(x, W, experiment.lam, LAB.epsilon, variant), W, LAB.maxiter)
         W, iterations, stop_reason = (
-            unit_rows(variant.project(fit.W)),
+            variant.filters(fit.W),
             fit.iterations,
             fit.stop_reason,
         )

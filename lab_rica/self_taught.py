@@ -30,7 +30,7 @@ from lab_rica.workbench.fitting.costs import build_cost, choose_variant
 from lab_rica.workbench.fitting.optimising import minimise
 from lab_rica.workbench.inputs import MNIST
 from lab_rica.workbench.models.method import ZCA_EPSILON_LIMITS, Method
-from lab_rica.workbench.models.trained import Model, random_filters, unit_rows
+from lab_rica.workbench.models.trained import Model, random_filters
 from lab_rica.workbench.preparing import cut_patches, whiten
 from lab_rica.zca2 import zca2
 
@@ -84,7 +84,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             build_cost(patches, W, method.lam, method.epsilon, variant), W, method.maxiter
         )
         say(f"Filters: stopped after {fit.iterations} iterations: {fit.stop_reason}")
-        models = {"rica": replace(start, W=unit_rows(variant.project(fit.W))), "random": start}
+        models = {"rica": replace(start, W=variant.filters(fit.W)), "random": start}
         save_model(run.folder / "model.mat", models["rica"])
 
         curves: dict[str, list[float]] = {kind: [] for kind in KINDS_OF_FEATURE}

@@ -16,7 +16,7 @@ from lab_rica import run_soft_ica as lab
 from lab_rica.workbench.fitting.costs import Variant, choose_variant, ica_variant
 from lab_rica.workbench.models.method import SCRIPT_VARIABLES, Method
 from lab_rica.workbench.models.model_file import load_model
-from lab_rica.workbench.models.trained import FilterBank, Model, Unmixing, random_filters, unit_rows
+from lab_rica.workbench.models.trained import FilterBank, Model, Unmixing, random_filters
 from lab_rica.workbench.preparing import cut_patches, whiten
 
 MNIST = bundled("mnist_train.mat")
@@ -40,7 +40,7 @@ class Problem(NamedTuple):
 
     def model(self, W: Array) -> Model:
         """The start, with the optimiser's filters as the cost sees them."""
-        return replace(self.start, W=unit_rows(self.variant.project(W)))
+        return replace(self.start, W=self.variant.filters(W))
 
 
 def set_up(

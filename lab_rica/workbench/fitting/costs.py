@@ -19,6 +19,7 @@ from lab_rica.workbench.fitting.penalties import (
     torus_pools,
 )
 from lab_rica.workbench.models.method import Method
+from lab_rica.workbench.models.trained import unit_rows
 
 EMPTY = 0.02  # A direction with less than this share of the largest variance holds no data.
 TOO_ALIKE = 0.7  # The cosine beyond which two filters of an overcomplete bank repel each other.
@@ -38,6 +39,10 @@ class Variant:
     def project(self, W: Array) -> Array:
         """A filter outside the data's span would never respond, and so would cost nothing."""
         return W if self.span is None else W @ self.span
+
+    def filters(self, W: Array) -> Array:
+        """The optimiser's W as the cost sees it: within the span, and at unit length."""
+        return unit_rows(self.project(W))
 
 
 def choose_variant(x: Array, method: Method) -> Variant:
