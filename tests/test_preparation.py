@@ -1,6 +1,7 @@
 """A model prepares all later data as it did its training data, from a script or from Python."""
 
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from lab_common import blocks
 from lab_common.errors import InputError
 from lab_common.reading.pixel_format import PixelFormat
+from lab_common.reading.scaling import Scaling
 from lab_rbm import api, rbm, storage
 from lab_rica import api as rica_api
 from lab_rica import run_soft_ica
@@ -121,3 +123,33 @@ def test_a_transposed_model_turns_its_patches_back(rng):
     stored = np.array([[0, 0.6, 0.8, 0]])
     np.testing.assert_allclose(bank.transform(stored), [[0, 0.8, 0.6, 0]], atol=1e-6)
     np.testing.assert_allclose(bank.inverse_transform(bank.transform(stored)), stored, atol=1e-6)
+
+
+BY_COLUMN = Scaling(np.arange(6.0) - 2, 10.0 ** np.arange(6), True, (0, 1))
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(
+    "scaling", [Scaling(), Scaling(0, 255, False, (0, 1)), Scaling(-1, 2, True, (0, 1)), BY_COLUMN]
+)
+def test_restore_is_the_inverse_of_prepare_for_each_row_alone(scaling, transposed, rng):
+    stored = PixelFormat((2, 3), scaling, transposed)
+    pixels = np.vstack([np.zeros(6), np.ones(6), rng.random(6), rng.random(6) / 300])
+    pixels[2, 1] = np.nan
+    for rows in (pixels, *pixels[:, None]):
+        assert stored.restore(rows).dtype == np.float32
+        np.testing.assert_allclose(stored.prepare(stored.restore(rows), (2, 3)), rows, atol=1e-6)
+
+
+def test_a_scale_for_each_column_survives_saving(call, rng, tmp_path):
+    pixels = np.vstack([rng.random((20, 6)), np.zeros(6), np.ones(6)])
+    model = api.fit(pixels, maxepoch=3)
+    scaled = replace(model, pixel_format=PixelFormat(scaling=BY_COLUMN), own_data=True)
+    storage.save_model(tmp_path / "a.mat", scaled)
+    table = pixels * BY_COLUMN.divisor + BY_COLUMN.offset
+    found = api.hidden_features(storage.load_model(tmp_path / "a.mat"), table)
+    np.testing.assert_allclose(found, api.hidden_features(model, pixels), atol=1e-6)
+    np.save(tmp_path / "a.npy", table)
+    run = call(rbm, "--from", "../a.mat", "--data", "../a.npy", "--maxepoch", 0, "--out", "a")
+    score = saved(run.folder / "a")[0]["log_likelihood"]
+    assert score == pytest.approx(api.log_likelihood(model, pixels))

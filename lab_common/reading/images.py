@@ -93,7 +93,7 @@ def load_images(
             check_size(stored.images.size, path)
             stacks = [as_stack(stored.images, shape, count, transposed, likely)]
         if like and (like.scaling.rescaled or not settings.rescale):
-            scaling = match_scaling(stacks, stored.white, like.scaling, any_range, False)
+            scaling = match_scaling(stacks, stored.white, like.scaling, any_range)
         else:
             scaling = choose_scaling(stacks, stored.white, settings.rescale, any_range)
     except InputError as error:

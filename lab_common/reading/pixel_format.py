@@ -6,7 +6,7 @@ import numpy as np
 
 from lab_common.arrays import Array
 from lab_common.reading.layout import Shape
-from lab_common.reading.scaling import Scaling, match_scaling
+from lab_common.reading.scaling import Scaling
 
 
 class PixelFormat(NamedTuple):
@@ -16,14 +16,21 @@ class PixelFormat(NamedTuple):
     thresholded: bool = False
 
     def prepare(self, rows: Array, shape: Shape | None, any_range: bool = False) -> Array:
-        """Pixels from flat images or patches of `shape`, stored as the training data was."""
-        if self.scaling.seen:
-            too_few_to_judge = rows.size < 10_000
-            scaling = match_scaling([rows], None, self.scaling, any_range, too_few_to_judge)
-            rows = scaling.apply(rows)
+        """Pixels from flat images or patches of `shape`, stored as the training data was.
+
+        It is one fixed map of each value, and NaN stays NaN.
+        """
         if self.transposed and shape:
             rows = transpose_each(rows, (shape[1], shape[0]))
+        if self.scaling.rescaled or self.scaling.divisor != 1:
+            rows = self.scaling.apply(rows)
         return np.rint(rows) if self.thresholded else rows
+
+    def restore(self, pixels: Array) -> Array:
+        """The inverse of prepare: whole images in the units and order of the training data."""
+        exact = pixels.astype(np.float64) * self.scaling.divisor + self.scaling.offset
+        rows = exact.astype(np.float32)
+        return transpose_each(rows, self.shape) if self.transposed and self.shape else rows
 
     def variables(self) -> dict[str, Any]:
         return {
@@ -40,7 +47,8 @@ class PixelFormat(NamedTuple):
     def from_variables(cls, model: dict[str, Array]) -> "PixelFormat":
         """Whatever a model file says; one from elsewhere may say nothing."""
         sides = [int(side) for side in np.ravel(model.get("image_shape", []))]
-        offset, divisor = float(model.get("pixel_offset", 0)), float(model.get("pixel_divisor", 1))
+        offset = _number_or_row(model.get("pixel_offset", 0))
+        divisor = _number_or_row(model.get("pixel_divisor", 1))
         rescaled = bool(model.get("rescaled", False))
         seen = np.ravel(
             model.get("pixel_range", (0, 1) if rescaled or divisor != 1 else ())
@@ -51,6 +59,10 @@ class PixelFormat(NamedTuple):
             bool(model.get("transposed", False)),
             bool(model.get("thresholded", False)),
         )
+
+
+def _number_or_row(value: Array | float) -> Array | float:
+    return np.asarray(value, np.float64) if np.ndim(value) else float(value)
 
 
 def transpose_each(rows: Array, shape: Shape) -> Array:

@@ -14,22 +14,34 @@ FAINTEST = 1 / 15  # Of the training data's range. Anything fainter is in some o
 
 
 class Scaling(NamedTuple):
-    """pixel = (stored - offset) / divisor, and after --rescale clipped to [0, 1]."""
+    """pixel = (stored - offset) / divisor, and after --rescale clipped to [0, 1].
 
-    offset: float = 0.0
-    divisor: float = 1.0
+    If `rescaled`, the offset and the divisor may each be a row, with one value for each pixel.
+    """
+
+    offset: float | Array = 0.0
+    divisor: float | Array = 1.0
     rescaled: bool = False
     seen: tuple[float, float] | None = None  # The darkest and the brightest pixel in training.
 
     def apply(self, stored: Array) -> Array:
         if self.rescaled:
-            stored = np.clip((stored.astype(np.float64) - self.offset) / self.divisor, 0, 1)
+            rows = stored.reshape(len(stored), -1).astype(np.float64)
+            pixels: Array = np.clip((rows - self.offset) / self.divisor, 0, 1)
+            return pixels.astype(np.float32, order="C").reshape(stored.shape)
         pixels = stored.astype(np.float32, order="C")
-        if self.divisor != 1 and not self.rescaled:
+        if self.divisor != 1:
             pixels /= self.divisor
         return pixels
 
+    def stored_range(self) -> tuple[float, float]:
+        """The least and the greatest value of the training data, as it was stored."""
+        dark, bright = (self.offset + self.divisor * pixel for pixel in self.seen or (0, 1))
+        return float(np.min(dark)), float(np.max(bright))
+
     def __str__(self) -> str:
+        if np.ndim(self.offset) or np.ndim(self.divisor):
+            return "each column mapped to [0, 1]"
         if self.rescaled:
             return f"{self.offset:g} to {self.offset + self.divisor:g} mapped to [0, 1]"
         return "values as stored" if self.divisor == 1 else f"divided by {self.divisor:g}"
@@ -54,7 +66,7 @@ def choose_scaling(
 
 
 def match_scaling(
-    stacks: list[Array], white: float | None, trained: Scaling, any_range: bool, faint_is_fine: bool
+    stacks: list[Array], white: float | None, trained: Scaling, any_range: bool
 ) -> Scaling:
     """For later data: the `trained` map, converted if one is in fractions, bytes or 16 bits and the
     other is not. The pixels must then lie about where those of the training data did.
@@ -62,25 +74,27 @@ def match_scaling(
     if trained.seen is None:  # The model does not say.
         return choose_scaling(stacks, white, False, any_range)
     (low, high), (dark, bright) = _ends(stacks), trained.seen
-    then = _unit(trained.offset + trained.divisor * bright)
-    then = trained.divisor if trained.divisor in UNITS[1:] and not trained.rescaled else then
+    first, last = trained.stored_range()
+    then = _unit(last)
+    if not trained.rescaled and trained.divisor in UNITS[1:]:
+        then = float(trained.divisor)
     now = white or (_unit(high) if low >= 0 else None)
     factors = [now / then] if now and then else []
     fits = []
     for factor in factors if white and factors else [1.0, *factors]:
         scaling = trained._replace(offset=trained.offset * factor, divisor=trained.divisor * factor)
-        start, end = ((x - scaling.offset) / scaling.divisor for x in (low, high))
+        black, full = scaling._replace(seen=None).stored_range()
+        start, end = ((x - black) / (full - black) for x in (low, high))
         if trained.rescaled:
-            inside = start > -0.25 and end < 1.25 and (faint_is_fine or start < 0.4)
+            inside = start > -0.25 and end < 1.25 and start < 0.4
         elif any_range:
             inside = bool(white) or max(end - dark, bright - start) * FAINTEST <= bright - dark
         else:
             inside = 0 <= start <= end <= 1
-        visible = faint_is_fine or white or start == end or end - start > FAINTEST * (bright - dark)
+        visible = white or start == end or end - start > FAINTEST * (bright - dark)
         if inside and visible:
             fits.append((end - start, scaling))
     if not fits:
-        first, last = (trained.offset + trained.divisor * x for x in trained.seen)
         raise InputError(
             f"the values run from {low:.6g} to {high:.6g}, but those of the training data ran from "
             f"{first:.6g} to {last:.6g}: store both on one scale"
