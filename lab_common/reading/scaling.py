@@ -11,6 +11,9 @@ from lab_common.errors import InputError
 
 UNITS = (1.0, 255.0, 65535.0)  # White, in fractions, bytes and 16 bits.
 FAINTEST = 1 / 15  # Of the training data's range. Anything fainter is in some other unit.
+# Columns share a scale if, of those that vary,
+WIDE_COLUMNS = 0.25  # at least this share span half of the whole range,
+FAINT_COLUMNS = 0.15  # and at most this share, like the edge of an image, span under a tenth.
 
 
 class Scaling(NamedTuple):
@@ -33,6 +36,10 @@ class Scaling(NamedTuple):
         if self.divisor != 1:
             pixels /= self.divisor
         return pixels
+
+    def to_unit_range(self, stored: Array) -> Array:
+        """`apply`, with whatever lies beyond [0, 1] clipped."""
+        return np.clip(self.apply(stored), 0, 1)
 
     def stored_range(self) -> tuple[float, float]:
         """The least and the greatest value of the training data, as it was stored."""
@@ -63,6 +70,22 @@ def choose_scaling(
         )
     divisor = white or 1.0
     return Scaling(divisor=divisor, seen=(low / divisor, high / divisor))
+
+
+def scaling_to_unit_range(rows: Array) -> Scaling:
+    """For training rows in any units: one map if the columns share a scale, as the pixels of images
+    do, and otherwise one for each column, because one for all would flatten most of them.
+    """
+    low, high = value_range(rows)
+    if low >= 0 and high <= 1:
+        return Scaling()
+    lows = rows.min(axis=0).astype(np.float64)
+    spans = rows.max(axis=0) - lows
+    if spans.any():
+        shares = spans[spans > 0] / (high - low)
+        if np.mean(shares > 1 / 2) < WIDE_COLUMNS or np.mean(shares < 1 / 10) > FAINT_COLUMNS:
+            return Scaling(lows, np.where(spans > 0, spans, 1), True, (0.0, 1.0))
+    return Scaling(low, high - low or 1.0, True, (0.0, 1.0))
 
 
 def match_scaling(
