@@ -6,6 +6,7 @@ A model from load_model also takes images as its training file stored them.
 import warnings
 from collections.abc import Callable
 from dataclasses import fields
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,18 @@ from numpy.typing import ArrayLike
 from lab_common.arrays import Array, as_samples, value_range
 from lab_common.blocks import all_cores, map_blocks, row_blocks
 from lab_common.errors import InputError, naming_keywords
-from lab_common.reading.pixel_format import PixelFormat, transpose_each
+from lab_common.reading.formats import MAX_VALUES
+from lab_common.reading.pixel_format import PixelFormat
 from lab_common.running.training_log import Event, Step
 from lab_common.settings import RunSettings
 from lab_rbm.model import RBM, p_hidden
+from lab_rbm.units import sample_independently
 from lab_rbm.workbench import training
-from lab_rbm.workbench.evaluation import harm
-from lab_rbm.workbench.evaluation.generate import CHAIN_STEPS, run_chains
+from lab_rbm.workbench.evaluation.completion import fill_in
+from lab_rbm.workbench.evaluation.generate import CHAIN_STEPS, draw_from_model, run_chains
 from lab_rbm.workbench.evaluation.likelihood import binarise_for_scoring, log_p_star
-from lab_rbm.workbench.evaluation.scores import estimate_log_z
+from lab_rbm.workbench.evaluation.partition import estimate_log_z
+from lab_rbm.workbench.evaluation.scores import check_in_reverse
 from lab_rbm.workbench.models.method import Method
 from lab_rbm.workbench.models.trained import Model, as_model
 from lab_rbm.workbench.recipes.choosing import choose_method
@@ -69,9 +73,9 @@ def fit(
             pixel_format=before.pixel_format if before else PixelFormat(),
             report=report,
         )
-        model = training.fit(job, before.rbm if before else None, in_a_hurry=True)
-    if model.record.ended_worse:
-        warnings.warn(harm.WARNING.format("learning_rate"), stacklevel=3)
+        model = training.fit(job, before, in_a_hurry=True)
+    if warning := model.record.warning("learning_rate"):
+        warnings.warn(warning, stacklevel=3)
     return model
 
 
@@ -84,31 +88,71 @@ def hidden_features(rbm: Model | RBM, images: ArrayLike) -> Array:
         return np.concatenate(map_blocks(lambda rows: p_hidden(model.rbm, pixels[rows]), blocks))
 
 
+def sample(model: Model | RBM, count: int, seed: Seed = None) -> Array:
+    """`count` independent draws from the model, each mode in its true share: (count, nvisible)."""
+    model = as_model(model)
+    most = MAX_VALUES // len(model.M)
+    if not isinstance(count, Integral) or not 1 <= count <= most:
+        raise InputError(f"count must be a whole number from 1 to {most:,}, not {count!r}")
+    rng = np.random.default_rng(seed)
+    p_v = draw_from_model(model.rbm, model.mixture, count, rng)
+    return model.pixel_format.restore(sample_independently(p_v, rng))
+
+
+def complete(model: Model | RBM, rows: ArrayLike) -> Array:
+    """`rows`, with each NaN replaced by its probability, given the rest of its row."""
+    model = as_model(model)
+    stored = as_samples(rows, len(model.M), finite=False)
+    missing = np.isnan(stored)
+    if np.isinf(stored).any():
+        raise InputError("the rows hold infinity: mark what is missing with NaN")
+    pixels = model.pixel_format.prepare(stored, model.pixel_format.shape).astype(np.float32)
+    _check_range(np.nan_to_num(pixels))
+    filled = model.pixel_format.restore(fill_in(model.rbm, model.mixture, pixels))
+    return np.where(missing, filled, stored)
+
+
 def draw_samples(
     rbm: Model | RBM, start: ArrayLike, steps: int = CHAIN_STEPS, seed: Seed = None
 ) -> Array:
-    """Pixel probabilities at the end of one Gibbs chain from each row of `start`."""
+    """Pixel probabilities at the end of one Gibbs chain from each row of `start`.
+
+    A chain stays in the mode where it starts. For the model's own shares, call `sample`.
+    """
     model = as_model(rbm)
     p_v = run_chains(model.rbm, _pixels(start, model), np.random.default_rng(seed), steps)
-    stored = model.pixel_format
-    return transpose_each(p_v, stored.shape) if stored.transposed and stored.shape else p_v
+    return model.pixel_format.restore(p_v)
 
 
 def log_likelihoods(
-    rbm: Model | RBM, images: ArrayLike, ais_steps: int = 10_000, seed: int = 0
+    rbm: Model | RBM, images: ArrayLike, ais_steps: int | None = None, seed: int = 0
 ) -> Array:
-    """log P(v) of each row, in nats: exact up to 20 hidden units, and beyond that by AIS."""
+    """log P(v) of each row, in nats: exact if a layer has at most 20 units, and otherwise by AIS.
+
+    It warns if reverse AIS disagrees.
+    """
     model = as_model(rbm)
     v = binarise_for_scoring(_pixels(images, model))
-    log_z = estimate_log_z(model.rbm, v, ais_steps, np.random.default_rng(seed))["log_z"]
-    return log_p_star(model.rbm, v) - float(log_z)
+    return log_p_star(model.rbm, v) - checked_log_z(model, v, ais_steps, seed)
 
 
 def log_likelihood(
-    rbm: Model | RBM, images: ArrayLike, ais_steps: int = 10_000, seed: int = 0
+    rbm: Model | RBM, images: ArrayLike, ais_steps: int | None = None, seed: int = 0
 ) -> float:
     """The mean of log_likelihoods."""
     return float(log_likelihoods(rbm, images, ais_steps, seed).mean())
+
+
+def checked_log_z(model: Model, v: Array, ais_steps: int | None = None, seed: int = 0) -> float:
+    """The model's log Z. The binary rows v only decide whether it comes with a warning."""
+    if ais_steps is not None and (not isinstance(ais_steps, Integral) or ais_steps < 1):
+        raise InputError(f"ais_steps must be a whole number above 0, not {ais_steps!r}")
+    log_z = estimate_log_z(model.rbm, model.mixture, ais_steps, seed)
+    if log_z.chains:
+        check = check_in_reverse(model.rbm, log_z.chains, v, seed)
+        if warning := check.warning("ais_steps in log_likelihoods"):
+            warnings.warn(warning, stacklevel=3)
+    return log_z.value
 
 
 def _pixels(images: ArrayLike, model: Model | None) -> Array:
@@ -117,7 +161,11 @@ def _pixels(images: ArrayLike, model: Model | None) -> Array:
     else:
         stored = model.pixel_format
         pixels = stored.prepare(as_samples(images, len(model.M)), stored.shape)
+    _check_range(pixels)
+    return np.ascontiguousarray(pixels, dtype=np.float32)
+
+
+def _check_range(pixels: Array) -> None:
     low, high = value_range(pixels)
     if low < 0 or high > 1:
         raise InputError(f"binary units need values in [0, 1], not {low} to {high}: scale them")
-    return np.ascontiguousarray(pixels, dtype=np.float32)

@@ -25,6 +25,7 @@ from lab_rbm import api
 from lab_rbm.cd_k import gibbs_step
 from lab_rbm.model import RBM, p_hidden
 from lab_rbm.units import sample_independently
+from lab_rbm.workbench.evaluation.partition import estimate_log_z
 from lab_rbm.workbench.evaluation.scores import likelihood_scores
 from lab_rbm.workbench.inputs import DIGITS
 
@@ -88,7 +89,8 @@ def run_experiment(
     began = time.perf_counter()
     model = api.fit(images, seed=seed, **given)
     row = {"error": model.total_errors[-1] / len(images), "seconds": time.perf_counter() - began}
-    return row | likelihood_scores(model.rbm, images, held_out, AIS_STEPS, seed, reverse=False)
+    log_z = estimate_log_z(model.rbm, model.mixture, steps=AIS_STEPS, seed=seed)
+    return row | likelihood_scores(model.rbm, log_z, images, held_out)
 
 
 def variance_ratio(rbm: RBM, images: Array, rng: np.random.Generator) -> float:

@@ -9,23 +9,18 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lab_common.arrays import Array, as_samples, column_means, value_range
+from lab_common.arrays import Array, as_samples, value_range
 from lab_common.blocks import all_cores, map_blocks, row_blocks
 from lab_common.errors import InputError, naming_keywords
 from lab_common.reading.pixel_format import PixelFormat
-from lab_common.reading.scaling import Scaling
+from lab_common.reading.scaling import Scaling, scaling_to_unit_range
 from lab_rbm import api
 from lab_rbm.cd_k import gibbs_step
 from lab_rbm.model import p_hidden
 from lab_rbm.units import sample_independently
-from lab_rbm.workbench.evaluation.generate import run_chains
-from lab_rbm.workbench.evaluation.likelihood import SCORING_SEED, log_p_star
-from lab_rbm.workbench.evaluation.scores import estimate_log_z
+from lab_rbm.workbench.evaluation.likelihood import binarise_for_scoring, log_p_star
 from lab_rbm.workbench.models.trained import Model
-from lab_rbm.workbench.recipes import tuning
-from lab_rbm.workbench.recipes.batches import Trainer
-from lab_rbm.workbench.recipes.choosing import choose_method
-from lab_rbm.workbench.recipes.history import Job
+from lab_rbm.workbench.recipes.stream import Stream
 
 KEYWORDS = {"nhidden": "n_components", "maxepoch": "n_iter"}  # scikit-learn's names for ours
 
@@ -33,16 +28,13 @@ KEYWORDS = {"nhidden": "n_components", "maxepoch": "n_iter"}  # scikit-learn's n
 class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """What is left at None, the recipe chooses. `n_iter` is the script's maxepoch.
 
-    Training data outside [0, 1] is mapped to that range as by --rescale. Later data gets the same
-    map, and is clipped.
+    Training data outside [0, 1] is mapped to that range: column by column, unless the columns share
+    a scale. Later data gets the same map, and is clipped.
     """
 
-    _trainer: Trainer | None
-    _stream_settings: dict[str, Any]
+    _stream: Stream | None
     _seeded_by: Any
     _log_z: float | None
-    _rows: int
-    _mean: Array
 
     def __init__(
         self,
@@ -77,41 +69,19 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         """
         if self.recipe == "exact":
             raise InputError("the exact recipe needs all the rows at once: call fit")
-        if not hasattr(self, "model_"):
-            self._fit(X, 0)
-            self._rows = 0  # They are counted below.
-        pixels = self._pixels(X)
-        with all_cores(), np.errstate(all="ignore"):
-            if self.random_state != self._seeded_by:
-                self._seed()
-                self._trainer = None
-            if self._trainer is None or self._stream_settings != self._settings(1):
-                self._trainer = self._new_trainer(pixels)
-            self._rows += len(pixels)
-            self._mean += (column_means(pixels) - self._mean) * len(pixels) / self._rows
-            if self._trainer.method.centred:
-                self._trainer.rule.mean_v[:] = self._mean
-            rbm, total_error = self._trainer.epoch(pixels)
-        if not all(np.isfinite(parameter).all() for parameter in rbm):
-            self._trainer = None
-            raise InputError("training overflowed: lower --learning-rate")
+        was_fitted = hasattr(self, "model_")
+        if not was_fitted:
+            self._fit(X, epochs=0)
+        if self._stream is None:
+            self._stream = Stream(self.model_, has_its_scale=was_fitted)
+        if self.random_state != self._seeded_by:
+            self._seed()
+        rows = as_samples(self._checked(X))
+        with all_cores(), np.errstate(all="ignore"):  # The stream reports overflow itself.
+            total_error = self._stream.learn(rows, self._settings(), self.random_state_)
         if self.verbose:
-            print(f"[BinaryRBM] {len(pixels)} more rows: total error {total_error:.1f}")
-        return self._keep(Model(rbm, own_data=True))
-
-    def _new_trainer(self, pixels: Array) -> Trainer:
-        start = Model(self.model_.rbm)  # Without its method, so that the parameters alone decide.
-        rows = max(self._rows + len(pixels), tuning.STREAM_ROWS)
-        method, progress = choose_method(self._settings(1), pixels, start, rows=rows)
-        self._stream_settings = self._settings(1)
-        job = Job(
-            data=pixels,
-            method=method,
-            progress=progress,
-            rng=self.random_state_,
-            pixel_format=PixelFormat(),
-        )
-        return Trainer(start.rbm, job, endless=True)
+            print(f"[BinaryRBM] {len(rows)} more rows: total error {total_error:.1f}")
+        return self._keep(self._stream.model)
 
     def _seed(self) -> int:
         seed = int(check_random_state(self.random_state).randint(2**31))
@@ -121,11 +91,11 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def transform(self, X: ArrayLike) -> Array:
         """P(h = 1 | v) for each row."""
         x = self._checked(X)
-
+        scaling = self.model_.pixel_format.scaling
         features = np.empty((x.shape[0], self._n_features_out), np.float32)
 
         def fill(rows: slice) -> None:
-            features[rows] = p_hidden(self.model_.rbm, self._scaled(x[rows]))
+            features[rows] = p_hidden(self.model_.rbm, _scaled(x[rows], scaling))
 
         blocks = row_blocks(len(features), max(self.model_.M.shape), self.model_.M.size)
         with all_cores(len(blocks) > 1):
@@ -133,21 +103,20 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return features
 
     def gibbs(self, v: ArrayLike) -> Array:
-        """One Gibbs step from each row of v, or from v if it is one row."""
+        """One Gibbs step from each row of v, or from v if it is one row, in the units of v."""
         pixels = self._pixels(np.atleast_2d(v) if np.ndim(v) == 1 else v)
         rbm, rng = self.model_.rbm, self.random_state_
         p_h = p_hidden(rbm, sample_independently(pixels, rng))
         _, stepped, _ = gibbs_step(rbm, p_h, rng, sample_independently)
+        if self.model_.pixel_format.scaling.rescaled:
+            return self.model_.pixel_format.restore(stepped).reshape(np.shape(v))
         return stepped.astype(bool).reshape(np.shape(v))
 
     def score_samples(self, X: ArrayLike) -> Array:
-        """log P(v) of each row. Grey values are sampled with one fixed set of random numbers."""
-        pixels = self._pixels(X)
-        v = np.random.default_rng(SCORING_SEED).random(pixels.shape[1]) < pixels
+        """log P(v) of each row. Grey values are sampled, in the same way at every call."""
+        v = binarise_for_scoring(self._pixels(X))
         if self._log_z is None:  # It can take seconds, so it is found once, and only if needed.
-            rng = np.random.default_rng(0)
-            typical = run_chains(self.model_.rbm, np.tile(self._mean, (200, 1)), rng, 20)
-            self._log_z = float(estimate_log_z(self.model_.rbm, typical, 10_000, rng)["log_z"])
+            self._log_z = api.checked_log_z(self.model_, v)
         return log_p_star(self.model_.rbm, v) - self._log_z
 
     def score(self, X: ArrayLike, y: object = None) -> float:
@@ -162,27 +131,27 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     @naming_keywords(**KEYWORDS)
     def _fit(self, X: ArrayLike, epochs: int | None) -> "BinaryRBM":
         x = as_samples(validate_data(self, X, accept_sparse="csr", ensure_all_finite=False))
-        low, high = value_range(x)
-        self._scaling = (
-            Scaling() if 0 <= low <= high <= 1 else Scaling(low, high - low or 1, True, (0, 1))
-        )
-        pixels = self._scaled(x)
-        seed, self._mean = self._seed(), column_means(pixels)
-        self._trainer, self._rows = None, len(pixels)
+        pixel_format = PixelFormat(scaling=scaling_to_unit_range(x))
 
         def report(epoch: int, model: Model) -> None:
             print(f"[BinaryRBM] epoch {epoch}: total error {model.record.total_errors[-1]:.1f}")
 
-        callback = report if self.verbose else None
-        return self._keep(api.fit(pixels, seed=seed, callback=callback, **self._settings(epochs)))
+        model = api.fit(
+            _scaled(x, pixel_format.scaling),
+            seed=self._seed(),
+            callback=report if self.verbose else None,
+            maxepoch=epochs,
+            **self._settings(),
+        )
+        self._stream = None
+        return self._keep(replace(model, pixel_format=pixel_format))
 
-    def _settings(self, epochs: int | None) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         names = ("recipe", "learning_rate", "batch_size", "k", "weight_decay")
-        same_names = {name: getattr(self, name) for name in names}
-        return {"nhidden": self.n_components, "maxepoch": epochs, **same_names}
+        return {"nhidden": self.n_components} | {name: getattr(self, name) for name in names}
 
     def _keep(self, model: Model) -> "BinaryRBM":
-        self.model_ = replace(model, pixel_format=PixelFormat(scaling=self._scaling))
+        self.model_ = model
         self._n_features_out = model.M.shape[1]
         self.components_ = model.M.T
         self.intercept_visible_, self.intercept_hidden_ = model.visible_bias, model.hidden_bias
@@ -193,12 +162,13 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         check_is_fitted(self)
         return validate_data(self, X, accept_sparse="csr", ensure_all_finite=False, reset=False)
 
-    def _scaled(self, x: Any) -> Array:
-        stored = as_samples(x, finite=False)
-        low, high = value_range(stored)
-        if 0 <= low <= high <= 1 and not self._scaling.rescaled:
-            return stored.astype(np.float32, copy=False)
-        return np.clip(self._scaling.apply(as_samples(stored)), 0, 1)
-
     def _pixels(self, X: ArrayLike) -> Array:
-        return self._scaled(self._checked(X))
+        return _scaled(self._checked(X), self.model_.pixel_format.scaling)
+
+
+def _scaled(x: Any, scaling: Scaling) -> Array:
+    stored = as_samples(x, finite=False)
+    low, high = value_range(stored)
+    if 0 <= low <= high <= 1 and not scaling.rescaled:  # The usual case, which needs no copy.
+        return stored.astype(np.float32, copy=False)
+    return scaling.to_unit_range(as_samples(stored))

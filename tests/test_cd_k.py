@@ -95,16 +95,11 @@ def test_sigmoid_and_softplus_do_not_overflow():
     np.testing.assert_allclose(softplus(x), np.logaddexp(0, x))
 
 
-def test_long_chains_sample_the_model_and_clamped_ones_its_conditional(rng):
+def test_long_chains_sample_the_model(rng):
     rbm = random_rbm(5, 3, rng)
     V, p_v = states(5), joint(rbm).sum(axis=1)
     start = copies_of_one_image()[0][:20_000]
     np.testing.assert_allclose(run_chains(rbm, start, rng, 20).mean(axis=0), p_v @ V, atol=0.01)
-
-    clamped = np.array([True, True, False, False, False])
-    p_v *= (V[:, clamped] == start[0, clamped]).all(axis=1)
-    filled = run_chains(rbm, start, rng, 20, clamped)
-    np.testing.assert_allclose(filled.mean(axis=0), p_v @ V / p_v.sum(), atol=0.01)
 
 
 def test_examples_are_one_of_each_class_and_random(rng):

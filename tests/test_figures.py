@@ -9,6 +9,7 @@ from textbook import random_rbm
 from lab_common.running.figures import write_png
 from lab_rbm import figures, rbm
 from lab_rbm.workbench import plots
+from lab_rbm.workbench.models.trained import Model
 from lab_rica import output
 from lab_rica.patches import RICA
 
@@ -60,10 +61,10 @@ def drawn(figure):
     return figure.axes[0].images[0].get_array()
 
 
-def test_samples_come_from_the_model_and_not_from_their_start(rng):
+def test_samples_come_from_the_model(rng):
     lit = random_rbm(4, 2, rng)._replace(visible_bias=np.full(4, 50, np.float32))
-    sheet = drawn(plots.plot_samples(lit, np.zeros((1, 2, 2), np.float32), None, rng))
-    assert (sheet[:2].max(), sheet[2:].min()) == (0, 1)
+    sheet = drawn(plots.plot_samples(Model(lit), (2, 2), rng))
+    assert sheet.min() == 1
 
 
 def test_bases_are_drawn_with_the_whitening_undone():

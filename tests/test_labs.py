@@ -158,7 +158,7 @@ def test_another_recipe_or_a_model_says_that_it_passes_over_the_variables(call, 
         monkeypatch.setattr(rbm, name, value)
     run = call(rbm, "--data", few, "--recipe", "tuned", "--maxepoch", 2, "--out", "a")
     used = saved(run.folder / "a")[0]["settings"]
-    assert [used[name] for name in ("nhidden", "seed", "k", "zero_biases")] == [4, 5, 5, False]
+    assert [used[name] for name in ("nhidden", "seed", "k", "zero_biases")] == [4, 5, 2, False]
     assert used["learning_rate"] != 0.123
     assert "takes only nhidden and seed" in run.out
 

@@ -1,5 +1,7 @@
 """The tuned and exact recipes, held-out rows, and going on from a saved model."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from conftest import saved
@@ -9,7 +11,6 @@ from textbook import log_joint, random_rbm, states
 from lab_common.running.training_log import TrainingLog
 from lab_rbm import api, rbm, storage
 from lab_rbm.model import RBM, pixel_log_odds
-from lab_rbm.workbench import report
 from lab_rbm.workbench.evaluation import scores
 from lab_rbm.workbench.evaluation.harm import got_worse
 from lab_rbm.workbench.evaluation.likelihood import independent_pixels
@@ -101,19 +102,39 @@ def test_trials_find_a_better_decay_for_a_model_that_overfits(rng):
 
 
 def test_a_trial_that_is_worse_is_not_returned(small, monkeypatch):
-    monkeypatch.setattr(tuning, "PRIORS", [(1000, 1000)])
+    monkeypatch.setattr(tuning, "SPARSE_PRIOR", (1000, 1000))
     monkeypatch.setattr(tuning, "MOST_RUNS", 2)
     model = api.fit(small[::2], validation=small[1::2], recipe="tuned", maxepoch=300)
     first, second = model.learning["trials"]
     assert model.method.l1_decay == first["l1_decay"] < second["l1_decay"]
 
 
-def test_trials_try_both_priors_and_then_the_neighbours_of_the_best():
-    scores = {(1.0, 1.0): -9.0}
-    for score in (-2.0, -1.0, -5.0, -6.0, -7.0, -8.0):
-        scores[tuned.next_trial(scores, rows=1)] = score
-    assert list(scores)[1:] == [(0.5, 4.8), (32, 1.2), (64, 2.4), (1, 9.6), (16, 0.6), (8, 2.4)]
-    assert tuned.next_trial(scores, rows=1) is None
+@pytest.mark.parametrize(
+    ("overfitting", "strengths"),
+    [(0.01, []), (0.05, [(1, 1), (0.1, 3.6)]), (0.2, [(1, 1), (0.1, 3.6), (20, 1.5), (40, 3)])],
+)
+def test_the_more_a_model_overfits_the_more_is_tried(overfitting, strengths, small, monkeypatch):
+    judged = iter([-9, -8, -7, -8])
+    monkeypatch.setattr(Monitor, "overfitting", lambda monitor: overfitting)
+    judge = SimpleNamespace(score=lambda epoch, model: next(judged))
+    monkeypatch.setattr(tuned, "Monitor", lambda *arguments: judge)
+    trials = api.fit(small, recipe="tuned", maxepoch=2, learning_rate=0.003).learning["trials"]
+    found = [(200 * trial["weight_decay"], 200 * trial["l1_decay"]) for trial in trials]
+    np.testing.assert_allclose(found, strengths)
+    assert all(trial["learning_rate"] == 0.003 for trial in trials)
+
+
+def test_a_run_that_diverges_is_retried_at_a_lower_rate_unless_the_user_chose_it(
+    small, monkeypatch
+):
+    with pytest.raises(ValueError, match=r"diverged.*lower learning_rate"):
+        api.fit(small, recipe="tuned", maxepoch=100, learning_rate=30.0)
+    monkeypatch.setattr(tuning, "HIGHEST_RATE", 30.0)
+    monkeypatch.setattr(tuning, "RATE_SCALE", 1000)
+    monkeypatch.setattr(tuning, "RETRY_RATE_SHARE", 0.001)
+    model = api.fit(small, recipe="tuned", maxepoch=100)
+    assert model.learning["trials"][1]["learning_rate"] == pytest.approx(0.03)
+    assert api.log_likelihood(model, small) > model.learning["baseline"] + 3
 
 
 def test_a_model_that_does_not_overfit_gets_no_trials(small):
@@ -170,7 +191,8 @@ def test_a_model_goes_on_as_it_was_trained(small, tmp_path):
         api.log_likelihood(whole, ~small), abs=0.5
     )
 
-    harmed = api.fit(~small, whole, maxepoch=3, learning_rate=5.0)
+    with pytest.warns(UserWarning, match="diverged, so epoch 0 was kept"):
+        harmed = api.fit(~small, whole, maxepoch=3, learning_rate=5.0)
     assert harmed.learning["kept_epoch"] == 0
     np.testing.assert_allclose(harmed.M, whole.M)
 
@@ -190,27 +212,6 @@ def test_harm_to_a_large_trained_model_is_noticed(small):
     assert got_worse(good, bad, small, was_trained=True)
 
 
-@pytest.mark.parametrize(
-    ("gaps", "steps", "said"),
-    [([0.1], 100, ""), ([2, -0.2], 300, ""), ([1, 1, -1], 900, "trust the lower")],
-)
-@pytest.mark.usefixtures("no_figures")
-def test_ais_is_lengthened_while_the_two_estimates_disagree(
-    gaps, steps, said, call, few, monkeypatch
-):
-    def with_gap(*arguments):
-        found = scores.likelihood_scores(*arguments)
-        found["reverse_ais"]["gap"] = next(remaining)
-        return found
-
-    remaining = iter(gaps)
-    monkeypatch.setattr(report, "likelihood_scores", with_gap)
-    flags = ["--nhidden", 21, "--maxepoch", 1, "--likelihood", "--ais-steps", 100, "--out", "a"]
-    run = call(rbm, "--data", few, *flags)
-    assert saved(run.folder / "a")[0]["ais_steps"] == steps
-    assert ("disagree" in run.out, said in run.out) == (bool(said), True)
-
-
 @pytest.mark.parametrize(("epochs", "trials"), [(50, 0), (300, 2)])
 @pytest.mark.usefixtures("no_figures")
 def test_a_run_stopped_before_its_last_trial_keeps_its_model_and_still_chooses(
@@ -227,7 +228,7 @@ def test_a_run_stopped_before_its_last_trial_keeps_its_model_and_still_chooses(
         run = call(rbm, "--data", "../x.npy", "--recipe", "tuned", "--maxepoch", 300, "--out", "a")
     assert len(saved(run.folder / "a")[0]["total_error"]) == epochs
     results, _ = saved(call(rbm, "--data", "../x.npy", "--from", "a", "--out", "b").folder / "b")
-    assert len(results["learning"]["trials"]) > 3
+    assert len(results["learning"]["trials"]) > 2
 
 
 @pytest.mark.parametrize(
@@ -250,10 +251,10 @@ def test_a_rate_is_kept_only_while_it_means_the_same(small):
 
 @pytest.mark.parametrize("decay", ["weight_decay", "l1_decay"])
 def test_a_decay_that_is_given_is_never_tried_against_others(decay, small, monkeypatch):
-    monkeypatch.setattr(tuning, "OVERFIT", -np.inf)
+    monkeypatch.setattr(Monitor, "overfitting", lambda monitor: 1.0)
     models = {}
     tried = api.fit(small, recipe="tuned", maxepoch=4, callback=models.__setitem__)
-    assert len(tried.learning["trials"]) == 7
+    assert len(tried.learning["trials"]) > 3
     for start in (None, models[2]):
         model = api.fit(small, start, recipe="tuned", maxepoch=4, **{decay: 0.0123})
         assert (model.learning["trials"], getattr(model.method, decay)) == ([], 0.0123)
@@ -270,7 +271,7 @@ def test_held_out_rows_are_never_trained_on(monkeypatch):
 
 
 def test_of_checkpoints_within_the_error_of_the_best_the_latest_is_kept(small):
-    monitor = Monitor(small, small, plan_checkpoints(Method(), 0, len(small)))
+    monitor = Monitor(small, small, None, plan_checkpoints(Method(), 0, small.shape))
     found = [-9.0, -5.0, -5.4, -5.6]  # Two errors of 0.4 allow a gap of 0.57.
     monitor.curve = [Checkpoint(epoch, 0, score, 0.4) for epoch, score in enumerate(found)]
     monitor.models = list("abcd")
@@ -279,9 +280,11 @@ def test_of_checkpoints_within_the_error_of_the_best_the_latest_is_kept(small):
 
 def test_the_tuned_rules_are_those_in_the_manual(rng):
     method = api.fit(rng.random((2500, 30)) < 0.2, recipe="tuned", nhidden=100, maxepoch=0).method
-    assert (method.batch_size, method.chains, method.k) == (200, 100, 5)
+    assert (method.batch_size, method.chains, method.k) == (200, 100, 2)
     assert (method.weight_decay, method.l1_decay) == pytest.approx((1 / 2500, 0.24 / 2500))
-    assert method.learning_rate == 0.019  # 0.4 / sqrt(100) * (2500 / 50000) ** 0.25
+    assert method.learning_rate == 0.04  # 0.4 / sqrt(100)
     data = np.zeros((10, 784), np.float32)
     large, _ = choose_method({"recipe": "tuned", "nhidden": 500}, data, rows=60_000)
-    assert (large.maxepoch, large.k, large.learning_rate) == (153, 2, 0.011)
+    assert (large.maxepoch, large.k, large.learning_rate) == (151, 2, 0.011)
+    strong = {"recipe": "tuned", "nhidden": 100, "l1_decay": 4 * 1.2 / 2500}
+    assert choose_method(strong, data, rows=2500)[0].learning_rate == 0.02

@@ -195,7 +195,7 @@ def test_a_stream_refuses_the_exact_recipe(small):
 
 def test_a_streams_centre_follows_all_of_its_rows(small):
     stream = BinaryRBM(3, random_state=0).partial_fit(small[:20]).partial_fit(small[20:])
-    np.testing.assert_allclose(stream._trainer.rule.mean_v, small.mean(axis=0), atol=1e-6)
+    np.testing.assert_allclose(stream._stream.trainer.rule.mean_v, small.mean(axis=0), atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def main(argv: Sequence[str], script: Mapping[str, Any]) -> tuple[Model, list[fl
     if options.export_features:
         check_feature_count(len(inputs.data) * method.nhidden)
     if "ais_steps" in given:
-        if method.nhidden <= MAX_EXACT_UNITS:
+        if min(method.nhidden, inputs.data.shape[1]) <= MAX_EXACT_UNITS:
             raise InputError(f"leave out --ais-steps: log Z is exact up to {MAX_EXACT_UNITS} units")
         options = replace(options, likelihood=True)
 
@@ -60,7 +60,7 @@ def main(argv: Sequence[str], script: Mapping[str, Any]) -> tuple[Model, list[fl
                 own_data=options.data is not None,
                 report=on_event,
             )
-            log.latest = fit(job, inputs.start.rbm if inputs.start else None)
+            log.latest = fit(job, inputs.start)
         model = log.finish()
         if options.export_features:
             write_features(run.folder, p_hidden(model.rbm, inputs.data), inputs.labels)
@@ -69,7 +69,7 @@ def main(argv: Sequence[str], script: Mapping[str, Any]) -> tuple[Model, list[fl
 
         plots.save_figures(run, model, inputs, rng)
         report.summarise(run, model, inputs.data)
-        report.score(run, model.rbm, inputs, options)
+        report.score(run, model, inputs, options)
     return model, model.total_errors
 
 

@@ -27,7 +27,7 @@ class Options(HeldOutSettings):
     validation_variable: str | None = setting(None, "--variable for them")
     validation_labels: str | None = setting(None, "--labels for them")
     likelihood: bool = setting(False, "score even a model of over 16 units, which takes longer")
-    ais_steps: int = setting(5_000, "score by AIS, with this many steps at first", 100, 10_000_000)
+    ais_steps: int | None = setting(None, "score by AIS, with this many steps", 100, 10_000_000)
 
 
 class Inputs(NamedTuple):

@@ -1,24 +1,25 @@
 """The lab's figures for any data, and those beyond the handout. Images are (n, height, width)."""
 
-import math
-
 import numpy as np
 from matplotlib.figure import Figure
 
 from lab_common.arrays import Array
+from lab_common.reading.layout import Shape
 from lab_common.running.figures import new_figure, plot_vectors
 from lab_common.running.run_folder import Run
 from lab_rbm import figures
-from lab_rbm.model import RBM
-from lab_rbm.workbench.evaluation.generate import CHAIN_STEPS, run_chains
+from lab_rbm.units import sample_independently
+from lab_rbm.workbench.evaluation.completion import fill_in
+from lab_rbm.workbench.evaluation.generate import draw_from_model
 from lab_rbm.workbench.inputs import Inputs
 from lab_rbm.workbench.models.trained import Learning, Model
 
 MAX_EXAMPLES = 200
 UNLABELLED_EXAMPLES = 10
-MAX_CHAINS_SHOWN = 20
+SAMPLE_ROWS = 3
+SAMPLES_PER_ROW = 12
+SAMPLE_STEPS = 300  # of annealing. So few draws could not show what more would change.
 LONGEST_LEVEL_NAME = 6  # Longer class names are slanted, so that they do not run together.
-COMPLETION_STEPS = 200
 
 
 def save_figures(run: Run, model: Model, inputs: Inputs, rng: np.random.Generator) -> None:
@@ -34,8 +35,8 @@ def save_figures(run: Run, model: Model, inputs: Inputs, rng: np.random.Generato
         error=figures.plot_error(model.total_errors),
         weights=plot_weights(weights),
         reconstructions=plot_rows(reconstructions, classes, "Reconstructions"),
-        samples=plot_samples(model.rbm, examples, classes, rng),
-        completions=plot_completions(model.rbm, examples, classes, rng),
+        samples=plot_samples(model, inputs.shape, rng),
+        completions=plot_completions(model, examples, classes),
     )
     if model.record.learning:
         run.save_figures(learning=plot_learning(model.record.learning))
@@ -85,29 +86,22 @@ def plot_learning(learning: Learning) -> Figure:
     return figure
 
 
-def plot_samples(
-    rbm: RBM, examples: Array, classes: Array | None, rng: np.random.Generator
-) -> Figure:
-    """Chains seen early and late: a weak model's soon forget their start and all look alike."""
-    shown = slice(None, None, math.ceil(len(examples) / MAX_CHAINS_SHOWN))
-    rows, done = {"start": examples[shown]}, 0
-    p_v = examples[shown].reshape(-1, len(rbm.M))
-    for steps in (1, 3, 10, 30, 100, 300, CHAIN_STEPS):
-        p_v = run_chains(rbm, p_v, rng, steps - done)
-        done = steps
-        rows[f"step {steps:,}"] = p_v.reshape(-1, *examples.shape[1:])
-    title = "Samples: P(v | h) along one Gibbs chain from each example"
-    return plot_rows(rows, None if classes is None else classes[shown], title)
+def plot_samples(model: Model, shape: Shape, rng: np.random.Generator) -> Figure:
+    count = SAMPLE_ROWS * SAMPLES_PER_ROW
+    p_v = draw_from_model(model.rbm, model.mixture, count, rng, most_steps=SAMPLE_STEPS)
+    rows = {}
+    for number, p in enumerate(p_v.reshape(SAMPLE_ROWS, -1, *shape), 1):
+        rows[f"draws {number}"] = sample_independently(p, rng)
+        rows[f"P(v | h) {number}"] = p
+    return plot_rows(rows, None, "Draws from the model, each above its pixel probabilities")
 
 
-def plot_completions(
-    rbm: RBM, examples: Array, classes: Array | None, rng: np.random.Generator
-) -> Figure:
-    shown = np.zeros(examples.shape[1:], bool)
-    shown.flat[: shown.size // 2] = True
-    start = np.tile(np.where(shown, examples, 0).reshape(len(examples), -1), (3, 1))
-    filled = run_chains(rbm, start, rng, COMPLETION_STEPS, clamped=shown.ravel())
-    rows = {"original": examples, "shown": np.where(shown, examples, np.nan)}
-    rows |= {f"completion {i}": f for i, f in enumerate(filled.reshape(3, *examples.shape), 1)}
-    title = f"The second half, filled in by {COMPLETION_STEPS} Gibbs steps: pixel probabilities"
-    return plot_rows(rows, classes, title)
+def plot_completions(model: Model, examples: Array, classes: Array | None) -> Figure:
+    shown = examples.reshape(len(examples), -1).copy()
+    shown[:, shown.shape[1] // 2 :] = np.nan
+    rows = {
+        "original": examples,
+        "shown": shown.reshape(examples.shape),
+        "completed": fill_in(model.rbm, model.mixture, shown).reshape(examples.shape),
+    }
+    return plot_rows(rows, classes, "The second half: each pixel's probability, given the first")

@@ -7,10 +7,10 @@ from lab_common.running.console import progress, say, say_settings
 from lab_common.running.model_file import write_model
 from lab_common.running.run_folder import Run
 from lab_rbm.model import RBM
-from lab_rbm.workbench.evaluation import harm
-from lab_rbm.workbench.evaluation.ais import LEGS
-from lab_rbm.workbench.evaluation.likelihood import MAX_EXACT_UNITS, QUICK_EXACT_UNITS
-from lab_rbm.workbench.evaluation.scores import ROUNDS, disagree, likelihood_scores, stuck_units
+from lab_rbm.workbench.evaluation.ais import LEGS, Chains
+from lab_rbm.workbench.evaluation.likelihood import QUICK_EXACT_UNITS, binarise_for_scoring
+from lab_rbm.workbench.evaluation.partition import estimate_log_z, most_legs
+from lab_rbm.workbench.evaluation.scores import check_in_reverse, likelihood_scores, stuck_units
 from lab_rbm.workbench.inputs import Inputs, Options
 from lab_rbm.workbench.models.method import Method
 from lab_rbm.workbench.models.model_file import model_variables
@@ -65,27 +65,29 @@ def summarise(run: Run, model: Model, data: Array) -> None:
         )
     on, off = stuck_units(model.rbm, data)
     say(f"Hidden units: {on} always on and {off} always off, of {len(model.hidden_bias)}")
-    if model.record.ended_worse:
-        say(f"Warning: {harm.WARNING.format('--learning-rate')}")
-    run.save_results(always_on=on, always_off=off, ended_worse=model.record.ended_worse)
+    if warning := model.record.warning("--learning-rate"):
+        say(f"Warning: {warning}")
+    run.save_results(
+        always_on=on,
+        always_off=off,
+        ended_worse=model.record.ended_worse,
+        diverged=model.record.diverged,
+    )
 
 
-def score(run: Run, rbm: RBM, inputs: Inputs, options: Options) -> None:
-    nhidden = len(rbm.hidden_bias)
+def score(run: Run, model: Model, inputs: Inputs, options: Options) -> None:
     if run.interrupted:
         return
-    if nhidden > QUICK_EXACT_UNITS and not options.likelihood and inputs.test is None:
+    if min(model.M.shape) > QUICK_EXACT_UNITS and not options.likelihood and inputs.test is None:
         say("Add --likelihood for the log-likelihood of a model of this size.")
         return
-    legs = 2 * LEGS if nhidden > MAX_EXACT_UNITS else 0
-    for steps in (multiple * options.ais_steps for multiple in ROUNDS):
-        with run.until_interrupted(), progress(legs, f"AIS, {steps:,} steps: leg") as advance:
-            scores = likelihood_scores(rbm, inputs.data, inputs.test, steps, options.seed, advance)
-            run.save_results(**scores)
-        if run.interrupted:
-            return
-        if not disagree(scores):
-            break
+    legs = most_legs(model.rbm, options.ais_steps)
+    with run.until_interrupted(), progress(legs, "AIS: leg") as advance:
+        log_z = estimate_log_z(model.rbm, model.mixture, options.ais_steps, options.seed, advance)
+    if run.interrupted:
+        return
+    scores = likelihood_scores(model.rbm, log_z, inputs.data, inputs.test)
+    run.save_results(**scores)
 
     method = scores["log_z_method"]
     if "log_z_interval" in scores:
@@ -95,14 +97,21 @@ def score(run: Run, rbm: RBM, inputs: Inputs, options: Options) -> None:
         if (value := scores.get(f"{prefix}log_likelihood")) is not None:
             baseline = scores[f"{prefix}baseline_log_likelihood"]
             say(f"{name}: {value:.2f} nats per image (independent pixels: {baseline:.2f})")
-    if reverse := scores.get("reverse_ais"):
-        say(
-            "Reverse AIS on {images} of those images: {log_likelihood:.2f}, where AIS gives "
-            "{ais_log_likelihood:.2f}; gap {gap:.2f} "
-            "(95% interval {gap_interval[0]:.2f} to {gap_interval[1]:.2f})".format(**reverse)
-        )
-    if disagree(scores):
-        doubt = "the truth probably lies between them"
-        if scores["reverse_ais"]["gap"] < 0:
-            doubt = "the model probably has a mode far from these images, so trust the lower"
-        say(f"The two still disagree after {steps:,} steps: {doubt}. Try more --ais-steps.")
+    if log_z.chains:
+        images = inputs.data if inputs.test is None else inputs.test
+        _score_in_reverse(run, model.rbm, log_z.chains, images, options.seed)
+
+
+def _score_in_reverse(run: Run, rbm: RBM, forward: Chains, images: Array, seed: int) -> None:
+    with run.until_interrupted(), progress(LEGS, "Reverse AIS: leg") as advance:
+        check = check_in_reverse(rbm, forward, binarise_for_scoring(images), seed, advance)
+    if run.interrupted:
+        return
+    run.save_results(reverse_ais=check._asdict())
+    low, high = check.gap_interval
+    say(
+        f"Reverse AIS on {check.images} of those images: {check.log_likelihood:.2f}; "
+        f"AIS is higher by {check.gap:.2f} (95% interval {low:.2f} to {high:.2f})"
+    )
+    if warning := check.warning("--ais-steps"):
+        say(f"Warning: {warning}")

@@ -18,8 +18,15 @@ WORTH_THREADS = 1_000_000  # pixels times hidden units. Less is done before a th
 CHECKING_SHARE = 0.01  # of training's work may go to looking for harm, if the caller is in a hurry
 
 
-def fit(job: Job, start: RBM | None = None, in_a_hurry: bool = False) -> Model:
+def fit(job: Job, start: Model | None = None, in_a_hurry: bool = False) -> Model:
     """Train from `start`, or from small random weights, and report the events to job.report."""
+    model = _train(job, start.rbm if start else None, in_a_hurry)
+    if start and not job.method.maxepoch:  # It is only being scored, which must not change it.
+        return replace(model, mixture=start.mixture)
+    return model
+
+
+def _train(job: Job, start: RBM | None, in_a_hurry: bool) -> Model:
     method = job.method
     if method.invert:  # CD learns far more slowly where most pixels are on.
         held_out = None if job.held_out is None else 1 - job.held_out

@@ -1,13 +1,16 @@
 """Annealed importance sampling, forwards and in reverse, for models too large to enumerate.
 
-Both walk from a base of independent units (beta = 0), whose Z is known, to the model (beta = 1),
-through the RBMs whose parameters are (1 - beta) base + beta model.
+Chains walk between a base (beta = 0), whose Z is 1, and the model (beta = 1), through
+
+    log P*(v, h, c) = (1 - beta) log base(v, h, c) + beta log model*(v, h).
+
+The base is a mixture of independent units, so that chains start inside every mode. Its component c
+is one more unit to sample. At beta = 1 it is uniform, and only multiplies Z by their number.
 
 Forward AIS (Salakhutdinov and Murray, 2008) tends to underestimate Z, which flatters the model.
 Reverse AIS (Burda, Grosse and Salakhutdinov, 2015) starts at an image and errs the other way.
 """
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -16,126 +19,132 @@ import numpy as np
 
 from lab_common.arrays import Array
 from lab_common.blocks import all_cores, chain_blocks, map_blocks, split, with_streams
-from lab_rbm.model import RBM, p_hidden, pixel_log_odds
+from lab_rbm.model import RBM, p_hidden
 from lab_rbm.units import sample_independently, sigmoid
-from lab_rbm.workbench.evaluation.likelihood import (
-    QUICK_EXACT_UNITS,
-    exact_log_z,
-    log_p_star,
-    softplus,
-)
+from lab_rbm.workbench.evaluation.likelihood import log_p_star
+from lab_rbm.workbench.models.log_sums import log_sum_exp, normalised, softplus
+from lab_rbm.workbench.models.mixture import Mixture, spread_over
 
 LEGS = 100  # Threads meet this many times on the way, for progress reports and Ctrl-C.
-QUICK_CHAINS = 50  # each way, in quick_log_z
+DRAWS = 20  # from each component, to see how often it turns each hidden unit on
+RAREST = 0.01  # A base that all but rules out a hidden state would never let chains reach it.
+COMPONENT_STEPS = 4  # c seldom changes, so it is drawn again only once in this many steps.
 OnLeg = Callable[[], object] | None
 
 
-class Estimate(NamedTuple):
-    """A value with its 95% bootstrap interval, which shows sampling noise but not bias."""
+class Chains(NamedTuple):
+    """Where the forward chains began and ended. Resampled by weight, v is drawn from the model."""
 
-    value: float
-    low: float
-    high: float
+    base: Mixture
+    steps: int
+    components: Array  # (n,) of the base
+    v: Array  # (n, nvisible)
+    log_weights: Array  # (n,), each of which estimates Z without bias
+
+    def log_z(self) -> float:
+        return float(log_mean_weight(self.log_weights)[0])
+
+    def error(self) -> float:
+        """The standard error of log_z, which shows sampling noise but not bias."""
+        return float(log_mean_weight(self.log_weights)[1])
+
+    def reweighted_base(self) -> Mixture:
+        """The base with the shares that the model gives to its components."""
+        weights, shares = normalised(self.log_weights), self.base.shares
+        masses = np.bincount(self.components, weights, minlength=len(shares))
+        shares = np.where(masses > 0, masses, shares)  # A small one may have had no chain.
+        return self.base._replace(shares=(shares / shares.sum()).astype(np.float32))
 
 
-def independent_units(rbm: RBM, images: Array) -> RBM:
-    """The base: no weights, and every unit on as often as it is for the images (n, nvisible)."""
-    some = images[:: math.ceil(len(images) / 10_000)].astype(np.float32, copy=False)
-    return RBM(np.zeros_like(rbm.M), pixel_log_odds(images), pixel_log_odds(p_hidden(rbm, some)))
+def log_mean_weight(log_weights: Array) -> tuple[Array, Array]:
+    """The log of the mean weight along the last axis, and its standard error."""
+    count = log_weights.shape[-1]
+    error = np.sqrt(count) * normalised(log_weights).std(axis=-1)
+    return log_sum_exp(log_weights) - np.log(count), error
 
 
-def ais_log_z(
-    rbm: RBM, base: RBM, steps: int, rng: np.random.Generator, on_leg: OnLeg = None
-) -> Estimate:
-    """Estimate log Z from chains that start as exact samples of the base."""
-    # Small models mix worse and cost less, so they get more chains.
-    chains = int(np.clip(10_000_000 // rbm.M.size, 100, 500))
-    log_z = _forwards(rbm, base, chains, steps, rng, on_leg)
-    return bootstrap(log_z, lambda x: np.logaddexp.reduce(x, axis=-1) - np.log(chains), rng)
-
-
-def reverse_ais_log_likelihood(
+def forward_ais(
     rbm: RBM,
-    base: RBM,
+    mixture: Mixture,
+    count: int,
+    steps: int,
+    rng: np.random.Generator,
+    on_leg: OnLeg = None,
+) -> Chains:
+    components = spread_over(mixture.shares, count, rng)
+    v = sample_independently(sigmoid(mixture.log_odds)[components], rng)
+    log_weights = _anneal(rbm, mixture, v, components.copy(), _betas(steps), rng, on_leg)
+    return Chains(mixture, steps, components, v, log_weights - np.log(len(mixture.shares)))
+
+
+def reverse_ais(
+    rbm: RBM,
+    mixture: Mixture,
     v: Array,
     steps: int,
     rng: np.random.Generator,
     on_leg: OnLeg = None,
 ) -> Array:
     """A pessimistic log P(v) for each binary image in v (n, nvisible), from one chain each."""
-    log_weights = _anneal(rbm, base, v.astype(np.float32), _betas(steps)[::-1], rng, on_leg)
-    log_p: Array = log_p_star(rbm, v) - _base_log_z(base) + log_weights
-    return log_p
-
-
-def quick_log_z(rbm: RBM, v: Array, steps: int) -> tuple[float, float]:
-    """log Z and its error: exact if that is quick, or else from a few chains each way, where the
-    reverse ones start at binary training rows v.
-
-    Short forward chains flatter a model that mixes badly, so this is halfway to what the reverse
-    ones say, unless the forward ones have found more mass than those.
-    """
-    if rbm.M.shape[1] <= QUICK_EXACT_UNITS:
-        return exact_log_z(rbm, np.float32), 0.0
-    base, some = independent_units(rbm, v), v[np.linspace(0, len(v) - 1, QUICK_CHAINS).astype(int)]
-
-    def direction(back: bool) -> Array:
-        rng = np.random.default_rng(back)
-        if back:
-            return log_p_star(rbm, some) - reverse_ais_log_likelihood(rbm, base, some, steps, rng)
-        return _forwards(rbm, base, len(some), steps, rng)
-
-    with all_cores():
-        forwards, backwards = map_blocks(direction, [False, True])
-    low, high = np.logaddexp.reduce(forwards) - np.log(len(some)), backwards.mean()
-    error = np.hypot(forwards.std(), backwards.std()) / np.sqrt(len(some))
-    return float(max(low, (low + high) / 2)), float(error)
-
-
-def _forwards(
-    rbm: RBM, base: RBM, chains: int, steps: int, rng: np.random.Generator, on_leg: OnLeg = None
-) -> Array:
-    """Each chain's estimate of log Z. What they estimate without bias is Z itself."""
-    v = sample_independently(sigmoid(np.tile(base.visible_bias, (chains, 1))), rng)
-    return _base_log_z(base) + _anneal(rbm, base, v, _betas(steps), rng, on_leg)
+    components = rng.integers(len(mixture.shares), size=len(v))
+    backwards = _betas(steps)[::-1]
+    log_weights = _anneal(rbm, mixture, v.astype(np.float32), components, backwards, rng, on_leg)
+    return np.asarray(log_p_star(rbm, v) + np.log(len(mixture.shares)) + log_weights)
 
 
 def _betas(steps: int) -> Array:
-    """Crowded towards 1: nine tenths of the variance arises above 0.9, where the modes separate."""
-    return (1 - np.linspace(1, 0, steps + 1) ** 3).astype(np.float32)
+    """Crowded towards 1, where the chains are slowest and most of the variance arises."""
+    return (1 - np.linspace(1, 0, steps + 1) ** 2.5).astype(np.float32)
 
 
-def _base_log_z(base: RBM) -> float:
-    return float(softplus(np.concatenate(base[1:], dtype=np.float64)).sum())
+def _hidden_log_odds(rbm: RBM, mixture: Mixture) -> Array:
+    """(components, nhidden): the base turns each unit on as often as the component's rows do."""
+    p_v = np.repeat(sigmoid(mixture.log_odds), DRAWS, axis=0)
+    p_h = p_hidden(rbm, sample_independently(p_v, np.random.default_rng(0)))
+    p = np.clip(p_h.reshape(len(mixture.shares), DRAWS, -1).mean(axis=1), RAREST, 1 - RAREST)
+    return np.asarray(np.log(p / (1 - p)))
+
+
+def _row_dots(a: Array, b: Array) -> Array:
+    return np.asarray(np.einsum("ij,ij->i", a, b))
 
 
 def _anneal(
     rbm: RBM,
-    base: RBM,
+    mixture: Mixture,
     v: Array,
+    components: Array,
     betas: Array,
     rng: np.random.Generator,
-    on_leg: OnLeg = None,
+    on_leg: OnLeg,
 ) -> Array:
-    """Move the chains v (n, nvisible) through `betas`, in place. Returns their log weights (n,).
+    """Move the chains' v and components through `betas`, in place. Returns their log weights.
 
-    Each step adds log P*_new(v) - log P*_old(v) to the weight, then takes a Gibbs step at the new
-    beta. That step is written out here because it shares v M with the weight.
+    Each step draws h, adds log P*_new - log P*_old to the weight, and draws v at the new beta.
+    The Gibbs step is written out here because it shares v M with the weight.
     """
+    base_v, base_h = mixture.log_odds, _hidden_log_odds(rbm, mixture)
+    base_c = np.log(mixture.shares) - softplus(base_v).sum(axis=1) - softplus(base_h).sum(axis=1)
+    gap_v, gap_h = rbm.visible_bias - base_v, rbm.hidden_bias - base_h
     log_weights = np.zeros(len(v))
-    visible_gap = rbm.visible_bias - base.visible_bias
-    hidden_gap = rbm.hidden_bias - base.hidden_bias
 
     def walk(leg: slice, block: tuple[slice, np.random.Generator]) -> None:
         rows, rng = block
-        for old, new in zip(betas[:-1][leg], betas[1:][leg], strict=True):
-            drive = v[rows] @ rbm.M + hidden_gap
-            to_hidden = base.hidden_bias + new * drive
-            change = softplus(to_hidden) - softplus(base.hidden_bias + old * drive)
-            log_weights[rows] += (new - old) * (v[rows] @ visible_gap) + change.sum(axis=1)
-            h = sample_independently(sigmoid(to_hidden), rng)
-            to_visible = new * h @ rbm.M.T + (base.visible_bias + new * visible_gap)
-            v[rows] = sample_independently(sigmoid(to_visible), rng)
+        x, c = v[rows], components[rows]
+        for step in range(leg.start, leg.stop):
+            old, new = betas[step], betas[step + 1]
+            own_gap_v = gap_v[c]
+            drive = x @ rbm.M + gap_h[c]
+            h = sample_independently(sigmoid(base_h[c] + old * drive), rng)
+            model_less_base = _row_dots(x, own_gap_v) + _row_dots(h, drive) - base_c[c]
+            log_weights[rows] += (new - old) * model_less_base
+
+            to_visible = new * h @ rbm.M.T + (rbm.visible_bias - (1 - new) * own_gap_v)
+            x = sample_independently(sigmoid(to_visible), rng)
+            if step % COMPONENT_STEPS == 0:
+                to_component = (1 - new) * (x @ base_v.T + h @ base_h.T + base_c)
+                c = (to_component + rng.gumbel(size=to_component.shape)).argmax(axis=1)
+        v[rows], components[rows] = x, c
 
     blocks = with_streams(chain_blocks(len(v)), rng)
     with all_cores():
@@ -144,11 +153,3 @@ def _anneal(
             if on_leg:
                 on_leg()
     return log_weights
-
-
-def bootstrap(
-    values: Array, statistic: Callable[[Array], Array], rng: np.random.Generator
-) -> Estimate:
-    resampled = statistic(rng.choice(values, (1000, len(values))))
-    low, high = np.percentile(resampled, [2.5, 97.5])
-    return Estimate(float(statistic(values)), float(low), float(high))

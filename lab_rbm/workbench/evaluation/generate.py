@@ -1,39 +1,72 @@
-"""Images from a trained model: samples and completions."""
+"""Rows from a trained model: independent draws, and Gibbs chains from given rows."""
 
 import numpy as np
 
 from lab_common.arrays import Array
 from lab_common.blocks import all_cores, chain_blocks, map_blocks, with_streams
 from lab_rbm.cd_k import gibbs_step
-from lab_rbm.model import RBM, p_hidden
+from lab_rbm.model import RBM, p_hidden, p_visible
 from lab_rbm.units import sample_independently
+from lab_rbm.workbench.evaluation.ais import forward_ais
+from lab_rbm.workbench.evaluation.likelihood import (
+    QUICK_EXACT_UNITS,
+    hidden_states,
+    log_p_star_of_hidden_states,
+    with_small_hidden_layer,
+)
+from lab_rbm.workbench.evaluation.partition import ais_rounds
+from lab_rbm.workbench.models.log_sums import normalised
+from lab_rbm.workbench.models.mixture import Mixture, spread_over
 
 CHAIN_STEPS = 1000
+ANNEALED_CHAINS = 200  # at the least, to weigh the modes against each other
+ANNEALING_STEPS = 1600  # at the most
+EVEN_WEIGHTS = 0.7  # Annealing is long enough once the weights' spread over their mean is less.
+PARTING_STEPS = 100  # Gibbs steps, in which draws from the same annealed chain go their own ways
 
 
-def run_chains(
+def draw_from_model(
     rbm: RBM,
-    start: Array,
+    mixture: Mixture | None,
+    count: int,
     rng: np.random.Generator,
-    steps: int = CHAIN_STEPS,
-    clamped: Array | None = None,
+    most_steps: int = ANNEALING_STEPS,
 ) -> Array:
-    """P(v | h) after Gibbs sampling from each row of `start` (n, nvisible), in [0, 1].
+    """P(v | h), (count, nvisible), for h drawn from the model. Sampled, each row is a draw of v."""
+    nvisible, nhidden = rbm.M.shape
+    if min(nvisible, nhidden) > QUICK_EXACT_UNITS:
+        annealed = _annealed_draws(rbm, mixture, count, most_steps, rng)
+        return run_chains(rbm, annealed, rng, PARTING_STEPS)
 
-    Pixels where `clamped` (nvisible,) is true keep their starting state, so that the others are
-    drawn given those.
-    """
+    p = normalised(log_p_star_of_hidden_states(with_small_hidden_layer(rbm), np.float32))
+    small_layer = hidden_states(rng.choice(len(p), count, p=p), min(nvisible, nhidden))
+    if nhidden <= nvisible:
+        return p_visible(rbm, small_layer.astype(np.float32))
+    return run_chains(rbm, small_layer, rng, steps=1)
+
+
+def _annealed_draws(
+    rbm: RBM, mixture: Mixture | None, count: int, most_steps: int, rng: np.random.Generator
+) -> Array:
+    """The ends of AIS chains, each taken as often as its weight says."""
+    for chains in ais_rounds(rbm, mixture, ANNEALED_CHAINS, most_steps, rng):
+        if chains.error() * np.sqrt(ANNEALED_CHAINS) < EVEN_WEIGHTS:
+            break
+    if count > ANNEALED_CHAINS:
+        chains = forward_ais(rbm, chains.base, count, chains.steps, rng)
+    taken = spread_over(normalised(chains.log_weights), len(chains.v), rng)
+    return np.asarray(chains.v[rng.permutation(taken)[:count]])
+
+
+def run_chains(rbm: RBM, start: Array, rng: np.random.Generator, steps: int = CHAIN_STEPS) -> Array:
+    """P(v | h) after Gibbs sampling from each row of `start` (n, nvisible), in [0, 1]."""
 
     def run(block: tuple[slice, np.random.Generator]) -> Array:
         rows, rng = block
-        p_v = v0 = sample_independently(start[rows], rng)
-        model = rbm
-        if clamped is not None:  # An infinite bias holds a pixel where it is.
-            held = np.where(v0, np.inf, -np.inf).astype(np.float32)
-            model = rbm._replace(visible_bias=np.where(clamped, held, rbm.visible_bias))
-        p_h = p_hidden(model, v0)
+        p_v = sample_independently(start[rows], rng)
+        p_h = p_hidden(rbm, p_v)
         for _step in range(steps):
-            p_v, _, p_h = gibbs_step(model, p_h, rng, sample_independently)
+            p_v, _, p_h = gibbs_step(rbm, p_h, rng, sample_independently)
         return p_v
 
     with all_cores():

@@ -9,18 +9,18 @@ import numpy as np
 
 from lab_common.arrays import Array
 from lab_rbm.model import RBM, p_hidden
-from lab_rbm.workbench.evaluation.ais import QUICK_CHAINS, quick_log_z
 from lab_rbm.workbench.evaluation.likelihood import (
     QUICK_EXACT_UNITS,
     binarise_for_scoring,
     log_p_star,
-    softplus,
 )
+from lab_rbm.workbench.evaluation.partition import QUICK_CHAINS, quick_log_z
+from lab_rbm.workbench.models.log_sums import softplus
+from lab_rbm.workbench.models.mixture import fit_mixture
 
 ROWS = 250  # Both models are judged on the same rows, so few are needed.
 AIS_STEPS = 1000
 NOISE = 0.01  # A model must be worse by more than this share.
-WARNING = "the model ended worse than it began. Try a lower {}."
 
 
 def got_worse(
@@ -30,9 +30,9 @@ def got_worse(
     more Gibbs steps of one row than `budget`. Others are judged by their reconstructions.
     """
     v = binarise_for_scoring(images[:: math.ceil(len(images) / ROWS)]).astype(np.float32)
-    nhidden = len(start.hidden_bias)
-    if nhidden <= QUICK_EXACT_UNITS:
-        by_likelihood = 2 * 2**nhidden <= budget
+    units = min(start.M.shape)
+    if units <= QUICK_EXACT_UNITS:
+        by_likelihood = 2 * 2**units <= budget
     else:
         by_likelihood = was_trained and budget >= 4 * QUICK_CHAINS * AIS_STEPS
     quality = _log_likelihood if by_likelihood else _reconstruction_score
@@ -40,8 +40,7 @@ def got_worse(
 
 
 def _log_likelihood(rbm: RBM, v: Array) -> float:
-    log_z, _ = quick_log_z(rbm, v, AIS_STEPS)
-    return float(log_p_star(rbm, v).mean()) - log_z
+    return float(log_p_star(rbm, v).mean()) - quick_log_z(rbm, fit_mixture(v), AIS_STEPS).value
 
 
 def _reconstruction_score(rbm: RBM, v: Array) -> float:

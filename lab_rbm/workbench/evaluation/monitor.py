@@ -6,14 +6,15 @@ import numpy as np
 
 from lab_common.arrays import Array
 from lab_rbm.model import RBM, pixel_log_odds
-from lab_rbm.workbench.evaluation.ais import QUICK_CHAINS, quick_log_z
 from lab_rbm.workbench.evaluation.likelihood import (
     QUICK_EXACT_UNITS,
     binarise_for_scoring,
     independent_pixels,
     log_p_star,
 )
+from lab_rbm.workbench.evaluation.partition import QUICK_CHAINS, quick_log_z
 from lab_rbm.workbench.models.method import Method
+from lab_rbm.workbench.models.mixture import Mixture
 from lab_rbm.workbench.models.trained import Checkpoint
 
 MOST_CHECKPOINTS = 8
@@ -21,7 +22,9 @@ SHARE = 0.07  # of the work of training goes to the checkpoints
 TRAINING_ROWS = 1000  # At most this many are scored, which is enough to draw a curve.
 USEFUL_AIS_STEPS = 500  # There are fewer checkpoints if each would get less than this,
 FEWEST_AIS_STEPS = 20  # and never a shorter estimate than this.
-AIS_STEP_COST = 1.6  # in Gibbs steps, because it also weighs the chains
+AIS_STEP_COST = 2  # in Gibbs steps, because it also weighs the chains and has pilot rounds
+DIVERGED_SHARE = 0.1  # of its best score: training that loses more has diverged,
+DIVERGED_NATS = 1.0  # unless the loss is within this, as a short AIS run's error can be.
 
 
 class Plan(NamedTuple):
@@ -38,27 +41,33 @@ def training_work(method: Method, epochs: int, rows: int) -> float:
 
 
 def plan_checkpoints(
-    method: Method, first_epoch: int, rows: int, most: int = MOST_CHECKPOINTS, share: float = SHARE
+    method: Method,
+    first_epoch: int,
+    data_shape: tuple[int, ...],
+    most: int = MOST_CHECKPOINTS,
+    share: float = SHARE,
 ) -> Plan:
     """As many evenly spaced checkpoints as a `share` of the training's work pays for."""
+    rows, nvisible = data_shape
+    smaller_layer = min(nvisible, method.nhidden)
     budget = share * training_work(method, method.maxepoch - first_epoch, rows)
-    ais_chains = 2 * QUICK_CHAINS  # forwards and in reverse
-    if method.nhidden <= QUICK_EXACT_UNITS:
-        work_of_one = 2**method.nhidden + 2 * min(rows, TRAINING_ROWS)
+    if smaller_layer <= QUICK_EXACT_UNITS:
+        work_of_one = 2**smaller_layer + 2 * min(rows, TRAINING_ROWS)
     else:
-        work_of_one = USEFUL_AIS_STEPS * ais_chains
+        work_of_one = USEFUL_AIS_STEPS * QUICK_CHAINS * AIS_STEP_COST
     count = min(most, max(2, int(budget / work_of_one)))
 
     epochs = np.linspace(first_epoch, method.maxepoch, count + 1)[1:].round()
     estimates = count + 1 if count > 1 else 1  # A curve also scores the start.
-    ais_steps = int(budget / estimates / ais_chains / AIS_STEP_COST)
+    ais_steps = int(budget / estimates / QUICK_CHAINS / AIS_STEP_COST)
     return Plan({int(epoch) for epoch in epochs}, max(FEWEST_AIS_STEPS, ais_steps))
 
 
 class Monitor:
     """Scores models on the held-out rows and on some training rows, and remembers them."""
 
-    def __init__(self, data: Array, held_out: Array, plan: Plan) -> None:
+    def __init__(self, data: Array, held_out: Array, mixture: Mixture, plan: Plan) -> None:
+        self.mixture = mixture
         self.plan = plan
         self.train = binarise_for_scoring(data[:: 1 + len(data) // TRAINING_ROWS])
         self.held_out = binarise_for_scoring(held_out)
@@ -68,7 +77,7 @@ class Monitor:
         self.models: list[RBM] = []
 
     def score(self, epoch: int, rbm: RBM) -> float:
-        log_z, error = quick_log_z(rbm, self.train, self.plan.ais_steps)
+        log_z, error, _ = quick_log_z(rbm, self.mixture, self.plan.ais_steps)
         train = float(log_p_star(rbm, self.train).mean()) - log_z
         held_out = float(log_p_star(rbm, self.held_out).mean()) - log_z
         self.curve.append(Checkpoint(epoch, train, held_out, error))
@@ -83,6 +92,11 @@ class Monitor:
         known_gain = latest.train - independent_pixels(self.log_odds, self.train)
         unseen_gain = latest.held_out - self.baseline
         return (known_gain - unseen_gain) / (abs(latest.held_out) or 1)
+
+    def diverged(self) -> bool:
+        """Whether the latest model is far worse than an earlier one, on the very rows it knows."""
+        latest, top = self.curve[-1], max(checkpoint.train for checkpoint in self.curve)
+        return top - latest.train > max(DIVERGED_NATS, DIVERGED_SHARE * abs(top))
 
     def best(self) -> tuple[Checkpoint, RBM]:
         """The latest checkpoint that is within the estimates' error of the highest."""

@@ -6,17 +6,21 @@ from typing import Any
 
 import numpy as np
 
+from lab_common.arrays import Array
 from lab_common.errors import InputError
 from lab_common.reading.layout import size_text
 from lab_common.reading.pixel_format import PixelFormat
 from lab_common.running.model_file import read_model
 from lab_rbm.model import RBM
 from lab_rbm.workbench.models.method import Method, Progress
+from lab_rbm.workbench.models.mixture import Mixture
 from lab_rbm.workbench.models.trained import Model
 
 
 def model_variables(model: Model) -> dict[str, Any]:
     variables = model.rbm._asdict() | model.pixel_format.variables() | {"own_data": model.own_data}
+    if model.mixture:
+        variables["mixture_shares"], variables["mixture_log_odds"] = model.mixture
     if model.method:
         training = model.method.settings() | asdict(model.progress)
         variables["training"] = {
@@ -52,7 +56,22 @@ def load_model(path: str | Path) -> Model:
             open_to_trial=bool(training.get("open_to_trial")),
         ),
         own_data=bool(variables["own_data"]) if "own_data" in variables else None,
+        mixture=_mixture(path, variables, nvisible=visible.size),
     )
+
+
+def _mixture(path: str | Path, variables: dict[str, Array], nvisible: int) -> Mixture | None:
+    if "mixture_shares" not in variables:
+        return None
+    shares = np.array(variables["mixture_shares"], np.float32).ravel()
+    log_odds = np.array(variables.get("mixture_log_odds", []), np.float32)
+    is_sound = (shares > 0).all() and np.isfinite(shares).all() and np.isfinite(log_odds).all()
+    if log_odds.size != shares.size * nvisible or not is_sound:
+        raise InputError(
+            f"{path}: mixture_shares and mixture_log_odds do not describe a mixture of "
+            f"{nvisible} bits. Delete both, and the model can still be used"
+        )
+    return Mixture(shares, log_odds.reshape(shares.size, nvisible).copy())
 
 
 def _method(training: dict[str, Any]) -> Method | None:

@@ -10,6 +10,7 @@ from lab_common.arrays import Array
 from lab_common.reading.pixel_format import PixelFormat
 from lab_rbm.model import RBM
 from lab_rbm.workbench.models.method import Method, Progress
+from lab_rbm.workbench.models.mixture import Mixture
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Checkpoint:
 class TrialScore:
     weight_decay: float
     l1_decay: float
+    learning_rate: float
     held_out: float
 
 
@@ -47,6 +49,15 @@ class Record:
     total_errors: Array = field(default_factory=lambda: np.zeros(0))
     learning: Learning | None = None
     ended_worse: bool = False
+    diverged: bool = False  # The held-out rows then kept an earlier model.
+
+    def warning(self, rate_name: str) -> str | None:
+        if self.diverged and self.learning:
+            kept = self.learning.kept_epoch
+            return f"training diverged, so epoch {kept} was kept. Try a lower {rate_name}."
+        if self.ended_worse:
+            return f"the model ended worse than it began. Try a lower {rate_name}."
+        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +69,7 @@ class Model:
     method: Method | None = None  # A file from elsewhere does not say.
     progress: Progress = field(default_factory=Progress)
     own_data: bool | None = None  # False if it learned from the bundled digits; None if unknown.
+    mixture: Mixture | None = None  # where the training data's modes are, if that is known
     record: Record = field(default_factory=Record)
 
     def __iter__(self) -> Iterator[Array]:

@@ -16,6 +16,7 @@ from lab_rbm.cd_k import gibbs_chain, gibbs_step, total_error
 from lab_rbm.model import RBM, p_hidden
 from lab_rbm.units import sample
 from lab_rbm.workbench.recipes.history import Job
+from lab_rbm.workbench.recipes.modes import Jumps
 from lab_rbm.workbench.recipes.refinements import Rule, Statistics
 
 PART = 400  # A large batch is sampled in parts of at least this many images, on all cores.
@@ -49,6 +50,17 @@ class Trainer:
 
         fewest_parts = 2 if batch_size * rbm.M.size > WORTH_TWO_CORES else 1
         self.parts = with_streams(range(max(batch_size // PART, fewest_parts)), self.rng)
+        self.jumps = self._jumps(job)
+
+    def suit(self, job: Job) -> None:
+        """Go on with a job whose data has other means and modes."""
+        self.rule.suit(job)
+        self.jumps = self._jumps(job)
+
+    def _jumps(self, job: Job) -> list[Jumps]:
+        if self.method.recipe != "tuned":
+            return []
+        return [Jumps(job.mixture) for _part in self.parts]
 
     def epoch(self, data: Array) -> tuple[RBM, float]:
         order = self.rng.permutation(len(data))  # The data may be sorted by class.
@@ -82,6 +94,8 @@ class Trainer:
             error = total_error(v0, v1)
         else:
             _, vk, hk = gibbs_chain(self.rbm, self.chains[chains], self.method.k, rng)
+            if self.jumps:
+                self.jumps[index].move_in_place(self.rbm, vk, hk, rng)
             self.chains[chains] = hk
             error = 0.0
         if self.method.sampled_statistics:

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from lab_common.arrays import Array, column_means
 from lab_common.errors import InputError
 from lab_common.settings import flag
@@ -106,7 +104,6 @@ def _tuned(method: Method, fixed: Values, rows: int, nvisible: int) -> Method:
     batch_size = fixed.get("batch_size") or tuning.BATCH_SIZE
     updates = tuning.UPDATES_SCALE * rows**tuning.ROWS_POWER * method.nhidden**tuning.UNITS_POWER
     weights = nvisible * method.nhidden
-    affordable_steps = tuning.GIBBS_BUDGET / (updates * weights)
     l1_strength = min(tuning.L1_STRENGTH, weights / rows / tuning.WEIGHTS_PER_ROW)
     chosen = {
         "persistent": True,
@@ -116,7 +113,7 @@ def _tuned(method: Method, fixed: Values, rows: int, nvisible: int) -> Method:
         "batch_size": batch_size,
         "chains": min(tuning.CHAINS, batch_size),
         "maxepoch": math.ceil(updates / math.ceil(rows / batch_size)),
-        "k": int(np.clip(affordable_steps, tuning.FEWEST_GIBBS_STEPS, tuning.MOST_GIBBS_STEPS)),
+        "k": tuning.GIBBS_STEPS,
         "weight_decay": _rounded(tuning.L2_STRENGTH / rows),
         "l1_decay": _rounded(l1_strength / rows),
     }
@@ -124,12 +121,17 @@ def _tuned(method: Method, fixed: Values, rows: int, nvisible: int) -> Method:
 
 
 def _default_rate(method: Method, mean_image: Array, rows: int) -> float:
-    if not method.rmsprop:
-        return stable_rate(1 - mean_image if method.invert else mean_image, method.nhidden)
+    if method.rmsprop:
+        return rmsprop_rate(method, rows)
+    return stable_rate(1 - mean_image if method.invert else mean_image, method.nhidden)
+
+
+def rmsprop_rate(method: Method, rows: int) -> float:
     updates = max(1, method.maxepoch * method.batches(rows))
     rate = min(tuning.HIGHEST_RATE, tuning.RATE_SCALE / method.nhidden**0.5)
-    rate *= min(1, rows / tuning.FULL_RATE_ROWS) ** 0.25
     rate *= min(1, tuning.FULL_RATE_UPDATES / updates) ** 0.5
+    # Under a strong L1 decay, large steps empty a unit before it has found a use.
+    rate /= max(1, method.l1_decay * rows / tuning.L1_STRENGTH) ** 0.5
     return _rounded(rate)
 
 

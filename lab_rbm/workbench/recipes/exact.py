@@ -11,7 +11,8 @@ from lab_common.blocks import map_blocks, row_blocks, sum_blocks
 from lab_common.errors import InputError
 from lab_rbm.model import RBM
 from lab_rbm.units import sample_independently, sigmoid
-from lab_rbm.workbench.evaluation.likelihood import hidden_states, softplus
+from lab_rbm.workbench.evaluation.likelihood import hidden_states
+from lab_rbm.workbench.models.log_sums import softplus
 from lab_rbm.workbench.recipes.batches import sampled_error
 from lab_rbm.workbench.recipes.history import Job
 
@@ -97,9 +98,10 @@ def _data_means(rbm: RBM, v: Array, mean_v: Array) -> tuple[float, Array, Array]
 
 def _model_means(rbm: RBM) -> list[Any]:
     """log Z, and the means of v' h, v and h under the model: sums over every hidden state."""
+    nvisible, nhidden = rbm.M.shape
 
     def means(states: slice) -> tuple[Any, ...]:
-        h = hidden_states(states, len(rbm.hidden_bias)).astype(rbm.M.dtype)
+        h = hidden_states(states, nhidden).astype(rbm.M.dtype)
         activation = h @ rbm.M.T + rbm.visible_bias
         log_p_star = h @ rbm.hidden_bias + softplus(activation).sum(axis=1).astype(np.float64)
         p = softmax(log_p_star).astype(h.dtype)
@@ -107,7 +109,6 @@ def _model_means(rbm: RBM) -> list[Any]:
         p_v = sigmoid(activation)
         return np.logaddexp.reduce(log_p_star), p_v.T @ (p[:, None] * h), p @ p_v, p @ h
 
-    nvisible, nhidden = rbm.M.shape
     blocks = row_blocks(2**nhidden, max(nvisible, nhidden))
     log_zs, *parts = zip(*map_blocks(means, blocks), strict=True)
     return [np.logaddexp.reduce(log_zs), *(np.tensordot(softmax(log_zs), p, 1) for p in parts)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from lab_common.running.training_log import Event, Started, Step, ignore
 from lab_rbm.model import RBM
 from lab_rbm.workbench.evaluation.monitor import Monitor, plan_checkpoints
 from lab_rbm.workbench.models.method import Method, Progress
+from lab_rbm.workbench.models.mixture import Mixture, fit_mixture
 from lab_rbm.workbench.models.trained import Learning, Model, Record, inverted
 
 LARGEST_PARAMETER = 1e30  # Beyond this, the next sum of weights could overflow float32.
@@ -32,6 +34,10 @@ class Job:
     def epochs_left(self) -> int:
         return self.method.maxepoch - self.progress.epochs_done
 
+    @cached_property
+    def mixture(self) -> Mixture:
+        return fit_mixture(self.data)
+
 
 class History:
     """Follows one run, and reports each epoch's model in terms of the user's own pixels."""
@@ -43,8 +49,8 @@ class History:
         self.total_errors = np.empty(job.epochs_left)
         self.monitor: Monitor | None = None
         if job.held_out is not None and job.method.maxepoch:
-            plan = plan_checkpoints(job.method, job.progress.epochs_done, len(job.data))
-            self.monitor = Monitor(job.data, job.held_out, plan)
+            plan = plan_checkpoints(job.method, job.progress.epochs_done, job.data.shape)
+            self.monitor = Monitor(job.data, job.held_out, job.mixture, plan)
             self.monitor.score(self.epoch, start)
         job.report(Started(self._model(start)))
 
@@ -69,6 +75,12 @@ class History:
             self.monitor.score(self.epoch, rbm)
         self.job.report(Step(self._model(rbm), self.epochs, total_error))
 
+    def overfitting(self) -> float:
+        return self.monitor.overfitting() if self.monitor else 0.0
+
+    def diverged(self) -> bool:
+        return self.monitor is not None and self.monitor.diverged()
+
     def best(self) -> tuple[int, RBM]:
         """The epoch and the model to keep: the last or, with held-out rows, the best on them."""
         if self.monitor is None:
@@ -83,7 +95,9 @@ class History:
     def result(self) -> Model:
         kept_epoch, rbm = self.best()
         finished = Progress(self.job.progress.rows, epochs_done=self.job.method.maxepoch)
-        return replace(self._model(rbm, kept_epoch), progress=finished)
+        model = self._model(rbm, kept_epoch)
+        record = replace(model.record, diverged=self.diverged())
+        return replace(model, progress=finished, record=record)
 
     def _model(self, rbm: RBM, kept_epoch: int | None = None) -> Model:
         job, learning = self.job, None
@@ -100,5 +114,6 @@ class History:
             method=job.method,
             progress=replace(job.progress, epochs_done=self.epoch),
             own_data=job.own_data,
+            mixture=job.mixture.inverted() if job.method.invert else job.mixture,
             record=Record(self.total_errors[: self.epochs], learning),
         )

@@ -9,6 +9,9 @@ from lab_common.blocks import map_blocks, row_blocks
 from lab_rbm.model import RBM
 from lab_rbm.workbench.recipes import tuning
 from lab_rbm.workbench.recipes.history import Job
+from lab_rbm.workbench.recipes.modes import find_brake
+
+ALL = slice(None)
 
 
 class Statistics:
@@ -32,15 +35,15 @@ class RMSProp:
         self.mean_square = np.zeros_like(parameter)
         self.size = np.ones_like(parameter)
 
-    def divide_in_place(self, step: Array, rate: float, updates_done: int) -> None:
+    def divide_in_place(self, step: Array, rows: slice, rate: float, updates_done: int) -> None:
+        """`step` is for these `rows` of the parameter."""
         if is_time_to_refresh(updates_done):
-            memory = min(
-                tuning.RMSPROP_MEMORY, 1 - 1 / (updates_done + 1)
-            )  # A plain mean, at first.
+            plain_mean = 1 - 1 / (updates_done + 1)  # At first there is little to remember.
+            memory = min(tuning.RMSPROP_MEMORY, plain_mean)
             square = (step / rate) ** 2 + tuning.RMSPROP_FLOOR**2
-            self.mean_square += (1 - memory) * (square - self.mean_square)
-            np.sqrt(self.mean_square, out=self.size)
-        step /= self.size
+            self.mean_square[rows] += (1 - memory) * (square - self.mean_square[rows])
+            np.sqrt(self.mean_square[rows], out=self.size[rows])
+        step /= self.size[rows]
 
 
 def is_time_to_refresh(updates_done: int) -> bool:
@@ -62,16 +65,21 @@ class Rule:
         self.updates_done = 0
         self.final_share = min(tuning.HIGHEST_FINAL_SHARE, tuning.FINAL_SHARE_WEIGHTS / rbm.M.size)
 
-        self.mean_v = np.zeros_like(rbm.visible_bias)
-        if job.method.centred:
-            self.mean_v[:] = column_means(job.data)
         self.average = RBM(*map(np.copy, rbm)) if job.method.averaged else rbm
-
-        self.pixel_blocks = row_blocks(*rbm.M.shape)  # The cores share the rows of M.
-        self.decay_steps = [np.zeros_like(rbm.M[pixels]) for pixels in self.pixel_blocks]
-        self.weight_sizes = [RMSProp(rbm.M[pixels]) for pixels in self.pixel_blocks]
+        self.decay_step = np.zeros_like(rbm.M)
+        self.weight_size = RMSProp(rbm.M)
         self.visible_size = RMSProp(rbm.visible_bias)
         self.hidden_size = RMSProp(rbm.hidden_bias)
+        self.suit(job)
+
+    def suit(self, job: Job) -> None:
+        """Take the means and the modes of this job's data."""
+        self.mean_v = np.zeros(job.data.shape[1], np.float32)
+        if self.method.centred:
+            self.mean_v[:] = column_means(job.data)
+        self.brake = find_brake(job.mixture) if self.method.recipe == "tuned" else None
+        # The cores share the rows of M, unless a brake needs them all at once.
+        self.pixel_blocks = [ALL] if self.brake else row_blocks(*self.decay_step.shape)
 
     def rate(self) -> float:
         """Under RMSProp it falls as a square, to a share of where it began."""
@@ -93,13 +101,13 @@ class Rule:
         weighted_h = h - mean_h
         weighted_h *= rate * weights[:, None]
         update_block = partial(self.update_weights, rbm, v, weighted_h, mean_h, rate)
-        hidden_shifts = map_blocks(update_block, range(len(self.pixel_blocks)))
+        hidden_shifts = map_blocks(update_block, self.pixel_blocks)
 
         visible_step = rate * weights @ v
         hidden_step = rate * weights @ h
+        self.scale_in_place(visible_step, ALL, self.visible_size, rate)
         if self.method.rmsprop:
-            self.visible_size.divide_in_place(visible_step, rate, self.updates_done)
-            self.hidden_size.divide_in_place(hidden_step, rate, self.updates_done)
+            self.hidden_size.divide_in_place(hidden_step, ALL, rate, self.updates_done)
         rbm.visible_bias[:] += visible_step
         rbm.hidden_bias[:] += hidden_step - sum(hidden_shifts)
 
@@ -108,26 +116,34 @@ class Rule:
             self.update_average(rbm)
 
     def update_weights(
-        self, rbm: RBM, v: Array, weighted_h: Array, mean_h: Array, rate: float, block: int
+        self, rbm: RBM, v: Array, weighted_h: Array, mean_h: Array, rate: float, pixels: slice
     ) -> Array | float:
         """Step one block of the rows of M. Returns what centring takes from the hidden biases."""
-        method, pixels = self.method, self.pixel_blocks[block]
+        method = self.method
         M = rbm.M[pixels]
         step = v[:, pixels].T @ weighted_h
         if method.weight_decay or method.l1_decay:
             # RMSProp's steps are small, so the decay's step changes as slowly as their size does.
             if not method.rmsprop or is_time_to_refresh(self.updates_done):
                 slope = method.weight_decay * M + method.l1_decay * np.sign(M)
-                self.decay_steps[block] = rate * slope
-            step -= self.decay_steps[block]
-        if method.rmsprop:
-            self.weight_sizes[block].divide_in_place(step, rate, self.updates_done)
+                self.decay_step[pixels] = rate * slope
+            step -= self.decay_step[pixels]
+        self.scale_in_place(step, pixels, self.weight_size, rate)
         M += step
         if not method.centred:
             return 0.0
         # A step in the centred weights is also one in the ordinary biases.
         rbm.visible_bias[pixels] -= step @ mean_h
         return np.asarray(self.mean_v[pixels] @ step)
+
+    def scale_in_place(self, step: Array, pixels: slice, size: RMSProp, rate: float) -> None:
+        """RMSProp and the brake, for a step with a row or a value for each pixel."""
+        if self.method.rmsprop:
+            if self.brake:  # Or the swings between modes would set the size of every step.
+                self.brake.halfway().shorten_in_place(step)
+            size.divide_in_place(step, pixels, rate, self.updates_done)
+        if self.brake:
+            self.brake.shorten_in_place(step)
 
     def update_average(self, rbm: RBM) -> None:
         """Persistent chains make the parameters circle their goal. Their mean lies nearer to it."""

@@ -1,21 +1,23 @@
-"""The tuned recipe: hold rows out, train, and try other decays if the model overfits."""
+"""The tuned recipe: hold rows out, train, and try again if the model overfits or diverges."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from lab_common.arrays import column_means
+from lab_common.errors import InputError
 from lab_common.running.training_log import Trial, ignore
 from lab_rbm.model import RBM, initial_rbm
 from lab_rbm.workbench.evaluation.monitor import Monitor, plan_checkpoints
+from lab_rbm.workbench.models.method import Method
 from lab_rbm.workbench.models.trained import Model, TrialScore
 from lab_rbm.workbench.recipes import tuning
 from lab_rbm.workbench.recipes.batches import train_in_batches
-from lab_rbm.workbench.recipes.choosing import MAX_EXACT_TRAINING_UNITS
+from lab_rbm.workbench.recipes.choosing import MAX_EXACT_TRAINING_UNITS, rmsprop_rate
 from lab_rbm.workbench.recipes.exact import maximise_likelihood
 from lab_rbm.workbench.recipes.history import History, Job
 
-Decays = tuple[float, float]  # L2 and L1
+TRIED_SETTINGS = ("weight_decay", "l1_decay", "learning_rate")
 
 
 def train_tuned(job: Job, start: RBM | None) -> Model:
@@ -25,11 +27,18 @@ def train_tuned(job: Job, start: RBM | None) -> Model:
     first = run_once(job, start)
     work = job.method.maxepoch * job.method.batches(len(job.data)) * first.latest.M.size
     runs = min(tuning.MOST_RUNS, int(tuning.MOST_WORK // max(1, work)))
-    overfits = first.monitor is not None and first.monitor.overfitting() > tuning.OVERFIT
-    if not (job.progress.open_to_trial and runs > 1 and overfits):
-        return first.result()
-    # A start that is half way through this very run has been shaped by its decays.
-    return run_trials(job, None if job.progress.epochs_done else start, first, runs)
+    if first.diverged():
+        runs = max(runs, 2)
+
+    if job.progress.open_to_trial and runs > 1 and next_trial([first], first):
+        # A start that is half way through this very run has been shaped by its decays.
+        model = run_trials(job, None if job.progress.epochs_done else start, first, runs)
+    else:
+        model = first.result()
+    learning = model.record.learning
+    if start is None and model.record.diverged and learning and learning.kept_epoch == 0:
+        raise InputError("training diverged before it had learned anything: lower --learning-rate")
+    return model
 
 
 def hold_rows_out(job: Job) -> Job:
@@ -51,52 +60,54 @@ def run_once(job: Job, start: RBM | None) -> History:
 def run_trials(job: Job, start: RBM | None, first: History, runs: int) -> Model:
     """A trial is a whole run. A short one has no time to overfit, and would ask for too little."""
     assert job.held_out is not None
-    plan = plan_checkpoints(job.method, 0, len(job.data), most=1, share=tuning.JUDGING_SHARE)
-    judge = Monitor(job.data, job.held_out, plan)
+    plan = plan_checkpoints(job.method, 0, job.data.shape, most=1, share=tuning.JUDGING_SHARE)
+    judge = Monitor(job.data, job.held_out, job.mixture, plan)
     unseen = replace(job, progress=replace(job.progress, epochs_done=0), report=ignore)
-    scores: dict[Decays, float] = {}
-    history = best = first
+    histories = [first]
+    scores: list[TrialScore] = []
     while True:
-        method = history.job.method
-        score = judge.score(*history.best())
-        scores[method.weight_decay, method.l1_decay] = score
-        if score == max(scores.values()):
-            best = history
+        method = histories[-1].job.method
+        tried = {name: getattr(method, name) for name in TRIED_SETTINGS}
+        scores.append(TrialScore(**tried, held_out=judge.score(*histories[-1].best())))
+        best = histories[np.argmax([score.held_out for score in scores])]
 
         model = with_trials(best.result(), scores)
         unfinished = replace(model, progress=replace(model.progress, open_to_trial=True))
-        tried = {"weight_decay": method.weight_decay, "l1_decay": method.l1_decay}
-        job.report(Trial(unfinished, tried, score))
+        job.report(Trial(unfinished, tried, scores[-1].held_out))
 
-        decays = next_trial(scores, job.progress.rows)
-        if decays is None or len(scores) == runs:
+        following = next_trial(histories, best)
+        if following is None or len(histories) == runs:
             return model
-        method = replace(method, weight_decay=decays[0], l1_decay=decays[1])
-        history = run_once(replace(unseen, method=method), start)
+        histories.append(run_once(replace(unseen, method=following), start))
 
 
-def with_trials(model: Model, scores: dict[Decays, float]) -> Model:
+def with_trials(model: Model, scores: list[TrialScore]) -> Model:
     assert model.record.learning is not None
-    trials = [TrialScore(l2, l1, score) for (l2, l1), score in scores.items()]
-    learning = replace(model.record.learning, trials=trials)
+    learning = replace(model.record.learning, trials=list(scores))
     return replace(model, record=replace(model.record, learning=learning))
 
 
-def next_trial(scores: dict[Decays, float], rows: int) -> Decays | None:
-    """The first decays in the list below that have no score yet."""
-    ranked = sorted(scores, key=lambda decays: scores[decays], reverse=True)
-    wanted = [_scaled(prior, 1 / rows) for prior in tuning.PRIORS]
-    wanted += [_scaled(decays, 2) for decays in ranked[:2]]  # The best two, twice as strong.
-    wanted.append(_scaled(ranked[0], 0.5))
-    wanted.append(_scaled(tuning.BETWEEN, 1 / rows))
-    for decays in wanted:
-        if decays not in scores:
-            return decays
-    return None
+def next_trial(histories: list[History], best: History) -> Method | None:
+    """The first of the methods that the runs so far call for, and that none of them has used."""
+    first, rows = histories[0], best.job.progress.rows
+    method = best.job.method
+    rate_is_ours = first.job.method.rate == rmsprop_rate(first.job.method, rows)
 
+    def with_decays(weight_decay: float, l1_decay: float) -> Method:
+        other = replace(method, weight_decay=weight_decay, l1_decay=l1_decay)
+        return replace(other, learning_rate=rmsprop_rate(other, rows)) if rate_is_ours else other
 
-def _scaled(decays: Decays, factor: float) -> Decays:
-    return factor * decays[0], factor * decays[1]
+    wanted = []
+    if best.diverged() and rate_is_ours:
+        wanted.append(replace(method, learning_rate=tuning.RETRY_RATE_SHARE * method.rate))
+    if first.overfitting() > tuning.MILD_OVERFIT:
+        wanted.append(with_decays(*(strength / rows for strength in tuning.SPARSE_PRIOR)))
+    if first.overfitting() > tuning.HEAVY_OVERFIT:
+        wanted.append(with_decays(*(strength / rows for strength in tuning.DENSE_PRIOR)))
+    if best.overfitting() > tuning.HEAVY_OVERFIT:
+        wanted.append(with_decays(2 * method.weight_decay, 2 * method.l1_decay))
+    used = [history.job.method for history in histories]
+    return next((each for each in wanted if each not in used), None)
 
 
 def starting_model(job: Job) -> RBM:
@@ -113,7 +124,8 @@ def finish_exactly(history: History) -> None:
     held-out rows one more model to choose.
     """
     job, rows = history.job, len(history.job.data)
-    if history.monitor is None or job.method.nhidden > MAX_EXACT_TRAINING_UNITS:
+    is_small = job.method.nhidden <= MAX_EXACT_TRAINING_UNITS
+    if history.monitor is None or history.diverged() or not is_small:
         return
     finishing_work = tuning.FINISHING_ITERATIONS * (2**job.method.nhidden + rows)
     if finishing_work < 2 * rows * job.method.maxepoch:

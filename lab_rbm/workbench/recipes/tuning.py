@@ -9,28 +9,21 @@ ONE_ROW_IN = 10  # is held out, which leaves most of a small data set to learn f
 MOST_HELD_OUT = 1000  # but more than this many would not change which model is kept.
 
 # The length of a run: UPDATES_SCALE * n ** ROWS_POWER * m ** UNITS_POWER updates.
-UPDATES_SCALE = 100
-ROWS_POWER = 0.5  # More rows repay more updates, but small data still needs many.
+UPDATES_SCALE = 33
+ROWS_POWER = 0.6  # More rows repay more updates, but small data still needs many.
 UNITS_POWER = 0.1  # More units repay only a few more.
 BATCH_SIZE = 200  # Smaller batches spend their time on passes over the weights.
 CHAINS = 100  # A chain takes k steps, so it costs several times what an image does.
-
-# Gibbs steps. More keep the chains nearer to the model, so cheap runs get more.
-GIBBS_BUDGET = 7e8  # k times updates times weights
-FEWEST_GIBBS_STEPS = 2
-MOST_GIBBS_STEPS = 5
+GIBBS_STEPS = 2  # One leaves the chains too far from the model, and more only cost time.
 
 # The rate under RMSProp: RATE_SCALE / sqrt(m), since a pixel's input sums m weights' steps.
 RATE_SCALE = 0.4
 HIGHEST_RATE = 0.07
-FULL_RATE_ROWS = 50_000  # Fewer rows give a noisier goal, and the rate falls as n ** 0.25.
 FULL_RATE_UPDATES = 16_000  # A longer run can afford smaller steps, by the root of its length.
-# The rate falls to a share of where it began. An update's noise grows with the number of weights,
-# so with few the rate can stay higher, which keeps the chains moving.
-HIGHEST_FINAL_SHARE = 1 / 8
+# The rate falls to a share of where it began. If it ended higher, the modes' weights would still
+# be swinging. An update's noise also grows with the number of weights.
+HIGHEST_FINAL_SHARE = 0.03
 FINAL_SHARE_WEIGHTS = 1600  # The share is this over the number of weights, if that is less.
-STREAM_RATE_SHARE = 1 / 3  # A stream has no end to fall towards, so it gets the fall's mean.
-STREAM_ROWS = 10_000  # A stream's settings are chosen as if for at least this many rows.
 
 # RMSProp and averaging.
 RMSPROP_MEMORY = 0.95  # of the mean square, at each refresh
@@ -45,12 +38,31 @@ L1_STRENGTH = 1.2
 WEIGHTS_PER_ROW = 5  # A model of few weights cannot overfit, so L1 is at most weights / (5 n).
 L1_TO_SHARE_ON = 500  # L1 would empty a unit that is seldom on, so units start on for this * L1.
 
-# Trials of other decays, as (L2, L1) strengths.
-OVERFIT = 0.03  # Trials follow if the training rows lead by this share of the held-out score.
-PRIORS = ((0.5, 4.8), (32, 1.2))  # for a few large weights, and for many small ones
-BETWEEN = (8, 2.4)  # for data that needs some of each
-MOST_RUNS = 7  # the first, and one for each trial that next_trial can suggest
+# Trials. A model overfits by the lead of its training rows, as a share of its held-out score.
+MILD_OVERFIT = 0.02  # calls for the sparse prior,
+HEAVY_OVERFIT = 0.1  # and this for the dense one too, and then for twice the better one.
+SPARSE_PRIOR = (0.1, 3.6)  # L2 and L1 strengths, for a few large weights
+DENSE_PRIOR = (20, 1.5)  # for many small ones
+RETRY_RATE_SHARE = 1 / 4  # for a run that follows one that diverged
+MOST_RUNS = 6
 MOST_WORK = 2.5e10  # updates times weights, for all runs together: about five minutes
-JUDGING_SHARE = 0.15  # of a run's work. Trials differ by little, so they are scored with care.
+JUDGING_SHARE = 0.08  # of a run's work. Trials differ by little, so they are scored with care.
 
 FINISHING_ITERATIONS = 10  # of the exact gradient, which take the sampling noise out of the weights
+
+# Separate modes (modes.py).
+SHORT_WAIT = 2  # updates between offers of a jump, each of which costs as much as two Gibbs steps
+RARE_JUMPS = 1e-4  # If no more than this share is taken, the model has outgrown the mixture,
+LONG_WAIT = 50  # and offers go on only to see whether that changes.
+WIDE_VARIANCE = 6  # Below this, as in every direction of MNIST, a brake only slows learning.
+BRAKED_WIDTHS = (
+    4  # A wide direction keeps this * width / variance of a step. Sharp modes need less.
+)
+
+# Streams (stream.py).
+STREAM_RATE_SHARE = 1 / 3  # A stream has no end to fall towards, so it gets the fall's mean.
+STREAM_ROWS = 2000  # Its settings are chosen as if for at least this many rows.
+MEMORY_ROWS = 2000  # are as many as the mixture is fitted to,
+MEMORY_VALUES = 2_000_000  # but very wide rows must not fill the computer's memory.
+REPLAYED_BATCH = 50  # A smaller batch is filled up with remembered rows.
+SURVEY_UPDATES = 300  # The modes are mapped again this often, in case a new one has arrived.
