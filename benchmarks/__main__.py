@@ -6,12 +6,11 @@ Usage: python -m benchmarks [--long] [PART ...]
 import os
 import sys
 from collections.abc import Callable, Iterator
-from functools import partial
 from importlib.metadata import version
 
 from threadpoolctl import threadpool_info
 
-from benchmarks import claims, estimators, quality, steps, waiting_times
+from benchmarks import claims, density, estimators, quality, steps, waiting_times
 from benchmarks.racing import CORES, Row
 from lab_common.running.comparison import markdown_table
 
@@ -23,14 +22,13 @@ PARTS: dict[str, Part] = {
     "ica": estimators.ica,
     "estimators": estimators.fit_and_transform,
     "digits": estimators.digits,
-    "release-16": partial(quality.first_release, 16),
     "claims": claims.claims,
     "waits": waiting_times.waits,
     "growth": waiting_times.growth,
 }
 LONG: dict[str, Part] = {
     "peers": quality.peers,
-    "release-500": partial(quality.first_release, 500),
+    "density": density.density,
     "twenty-minutes": quality.longest,
 }
 COLUMNS = {

@@ -7,16 +7,18 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
-import numpy as np
 from scipy.io import loadmat
 from sklearn.decomposition import FastICA
 from sklearn.linear_model import LogisticRegression
 
+from benchmarks.density import data_sets
+from benchmarks.racing import timed
 from lab_common.running.comparison import markdown_table
 from lab_rbm import api as rbm_api
 from lab_rbm.storage import load_model
-from lab_rbm.workbench.evaluation.ais import ais_log_z, independent_units
+from lab_rbm.workbench.evaluation import partition
 from lab_rbm.workbench.evaluation.likelihood import exact_log_z
 from lab_rbm.workbench.inputs import DIGITS
 from lab_rica import api as rica_api
@@ -44,15 +46,20 @@ def claims() -> None:
 
 
 def _likelihood() -> Iterator[Claim]:
-    images, rng = loadmat(DIGITS)["data"][::5], np.random.default_rng(0)
-    for recipe in ("handout", "tuned"):
-        rbm = rbm_api.fit(images, nhidden=16, recipe=recipe, maxepoch=100).rbm
-        error = ais_log_z(rbm, independent_units(rbm, images), 6000, rng).value - exact_log_z(rbm)
-        yield f"AIS less the exact log Z, {recipe} recipe", error, -0.2, 0.2
+    """AIS is made to run where enumeration would be used."""
+    sets = {data.name: data.train for data in data_sets()} | {"digits": loadmat(DIGITS)["data"]}
+    for name, rows in sets.items():
+        model = rbm_api.fit(rows, nhidden=16, recipe="tuned")
+        with patch.object(partition, "MAX_EXACT_UNITS", 0):
+            found = [partition.estimate_log_z(model.rbm, model.mixture, None, s) for s in range(10)]
+        worst = max(abs(log_z.value - exact_log_z(model.rbm)) for log_z in found)
+        yield f"AIS's worst error in log Z, of ten seeds: {name}", worst, 0, 0.1
     if REFERENCE.is_dir():
         model = load_model(REFERENCE / "rbm_cd25_500.mat")
         v = loadmat(REFERENCE / "mnist_test_binarised.mat")["data"]
-        yield "the published CD-25 model", rbm_api.log_likelihood(model, v, 8000), -86.85, -85.85
+        seconds, score = timed(lambda: rbm_api.log_likelihood(model, v))
+        yield "the published CD-25 model", score, -86.65, -86.05
+        yield "seconds to score it", seconds, 0, 30
 
 
 def _rica() -> Iterator[Claim]:

@@ -1,17 +1,10 @@
 """Time to a good RBM, trained on MNIST and scored on its test set."""
 
-import io
 import itertools
-import json
 import math
-import subprocess
-import sys
-import tarfile
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,18 +16,17 @@ from lab_common.reading.images import load_images
 from lab_common.settings import DataSettings
 from lab_rbm import api
 from lab_rbm.model import RBM
-from lab_rbm.workbench.evaluation.ais import quick_log_z
 from lab_rbm.workbench.evaluation.likelihood import binarise_for_scoring, log_p_star
-from lab_rbm.workbench.evaluation.scores import likelihood_scores
+from lab_rbm.workbench.evaluation.partition import estimate_log_z, quick_log_z
+from lab_rbm.workbench.evaluation.scores import check_in_reverse
 from lab_rbm.workbench.inputs import DIGITS
+from lab_rbm.workbench.models.mixture import fit_mixture
 from lab_rica.workbench.inputs import MNIST
 
-FIRST_RELEASE = "11d9a74"
 SETTINGS = list(itertools.product((20, 100), (0.01, 0.05, 0.2)))  # a batch size and a rate
 PEERS = {"scikit-learn": rbm_peers.scikit_learn, "torch": rbm_peers.plain_torch}
 SCREENING_SECONDS, SCORED_AT = 5.0, [2.5, 5, 10, 20, 40, 60]
-SHORT: dict[int, dict[str, Any]] = {16: {"maxepoch": 24}, 500: {}}
-LONGEST: dict[str, Any] = {"maxepoch": 680, "k": 3}
+LONG_RUNS: list[tuple[int, dict[str, Any]]] = [(16, {}), (500, {}), (1500, {})]
 
 
 def mnist(nhidden: int) -> tuple[Array, Array]:
@@ -44,7 +36,7 @@ def mnist(nhidden: int) -> tuple[Array, Array]:
 
 
 def quick_score(rbm: RBM, train: Array, test: Array) -> float:
-    log_z, _ = quick_log_z(rbm, binarise_for_scoring(train[:1000]), 1500)
+    log_z = quick_log_z(rbm, fit_mixture(train), steps=1500).value
     return float(log_p_star(rbm, test).mean()) - log_z
 
 
@@ -90,36 +82,13 @@ def _snapshots(
     return kept
 
 
-def first_release(nhidden: int) -> Iterator[Row]:
-    """Training alone. The old recipe's 100 epochs at 500 units are alike, so five are timed."""
-    train, test = mnist(nhidden)
-    epochs, times = (36, 1) if nhidden == 16 else (5, 20)
-    root = Path(__file__).resolve().parents[1]
-    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=root)
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-        tar.extractall(folder, filter="data")
-        np.save(f"{folder}/x.npy", train)
-        code = "import numpy, time; from lab_rbm import api; x = numpy.load('x.npy')\n"
-        code += f"t = time.time(); api.fit(x, recipe='tuned', nhidden={nhidden}, maxepoch={epochs})"
-        code += "; print(time.time() - t)"
-        old = times * json.loads(subprocess.check_output([sys.executable, "-c", code], cwd=folder))
-    seconds, score = _train_and_score(train, test, nhidden, SHORT[nhidden])
-    yield row(
-        f"{nhidden} units, to {score:.2f}",
-        {("ours", CORES): [seconds], (FIRST_RELEASE, CORES): [old]},
-    )
-
-
 def longest() -> None:
-    _train_and_score(*mnist(500), 500, LONGEST)
-
-
-def _train_and_score(
-    train: Array, test: Array, nhidden: int, given: dict[str, Any]
-) -> tuple[float, float]:
-    with turn(CORES):
-        seconds, model = timed(lambda: api.fit(train, recipe="tuned", nhidden=nhidden, **given))
-        scores = likelihood_scores(model.rbm, train, test, 20_000, seed=0)
-    score, gap = scores["test_log_likelihood"], scores.get("reverse_ais", {}).get("gap", 0)
-    print(f"  {nhidden} units, {given}: {score:.2f}, gap {gap:.2f}, in {seconds:.0f} s", flush=True)
-    return seconds, score
+    for nhidden, given in LONG_RUNS:
+        train, test = mnist(nhidden)
+        with turn(CORES):
+            job = partial(api.fit, train, recipe="tuned", nhidden=nhidden, **given)
+            seconds, model = timed(job)
+            log_z = estimate_log_z(model.rbm, model.mixture, steps=None, seed=0)
+            gap = check_in_reverse(model.rbm, log_z.chains, test, seed=0).gap if log_z.chains else 0
+        score = log_p_star(model.rbm, test).mean() - log_z.value
+        print(f"  {nhidden} units, {given}: {score:.2f}, gap {gap:.2f}, in {seconds:.0f} s")
