@@ -111,11 +111,13 @@ def test_a_trial_that_is_worse_is_not_returned(small, monkeypatch):
 
 @pytest.mark.parametrize(
     ("overfitting", "strengths"),
-    [(0.01, []), (0.05, [(1, 1), (0.1, 3.6)]), (0.2, [(1, 1), (0.1, 3.6), (20, 1.5), (40, 3)])],
+    [(0.01, []), (0.05, [(1, 1), (0.1, 3.6)]), (0.2, [(1, 1), (0.1, 3.6), (14, 2), (28, 4)])],
 )
 def test_the_more_a_model_overfits_the_more_is_tried(overfitting, strengths, small, monkeypatch):
     judged = iter([-9, -8, -7, -8])
     monkeypatch.setattr(Monitor, "overfitting", lambda monitor: overfitting)
+    assert api.fit(small, recipe="tuned", maxepoch=2).learning["trials"] == []  # It is too short.
+    monkeypatch.setattr(tuning, "SHORTEST_TRIAL", 0)
     judge = SimpleNamespace(score=lambda epoch, model: next(judged))
     monkeypatch.setattr(tuned, "Monitor", lambda *arguments: judge)
     trials = api.fit(small, recipe="tuned", maxepoch=2, learning_rate=0.003).learning["trials"]
@@ -252,6 +254,7 @@ def test_a_rate_is_kept_only_while_it_means_the_same(small):
 @pytest.mark.parametrize("decay", ["weight_decay", "l1_decay"])
 def test_a_decay_that_is_given_is_never_tried_against_others(decay, small, monkeypatch):
     monkeypatch.setattr(Monitor, "overfitting", lambda monitor: 1.0)
+    monkeypatch.setattr(tuning, "SHORTEST_TRIAL", 0)
     models = {}
     tried = api.fit(small, recipe="tuned", maxepoch=4, callback=models.__setitem__)
     assert len(tried.learning["trials"]) > 3

@@ -112,6 +112,7 @@ def test_trials_are_whole_unseen_runs_from_the_users_start(epochs_done, small, r
         tuned, "run_once", lambda job, start: runs.append((job, start)) or run_once(job, start)
     )
     monkeypatch.setattr(Monitor, "overfitting", lambda monitor: 1.0)
+    monkeypatch.setattr(tuning, "SHORTEST_TRIAL", 0)
     monkeypatch.setattr(tuning, "MOST_WORK", 3.5 * 4 * 100 * 3)  # Three and a half runs.
     data, start = small.astype(np.float32), random_rbm(100, 3, rng, scale=0.1)
     method, progress = choose_method({"recipe": "tuned", "nhidden": 3, "maxepoch": 4}, data)
@@ -122,7 +123,7 @@ def test_trials_are_whole_unseen_runs_from_the_users_start(epochs_done, small, r
 
     assert [type(event) for event in events] == [Started, *[Step] * (4 - epochs_done), *[Trial] * 3]
     decays = [(job.method.weight_decay, job.method.l1_decay) for job, _ in runs[1:]]
-    np.testing.assert_allclose(decays, np.array([(0.1, 3.6), (20, 1.5)]) / 200)
+    np.testing.assert_allclose(decays, np.array([(0.1, 3.6), (14, 2)]) / 200)
     assert all(job.epochs_left == 4 for job, _ in runs[1:])
     assert all(each is (None if epochs_done else start) for _, each in runs[1:])
     last = events[-1]

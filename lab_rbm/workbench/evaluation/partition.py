@@ -56,7 +56,8 @@ def quick_log_z(rbm: RBM, mixture: Mixture | None, steps: int) -> LogZ:
     """The same with less work, for the many models along a run."""
     if min(rbm.M.shape) <= QUICK_EXACT_UNITS:
         return LogZ(exact_log_z(rbm, np.float32))
-    *_, chains = ais_rounds(rbm, mixture, QUICK_CHAINS, steps, np.random.default_rng(0))
+    count = min(QUICK_CHAINS, steps)  # Where few steps can be afforded, so can few chains.
+    *_, chains = ais_rounds(rbm, mixture, count, steps, np.random.default_rng(0))
     return LogZ(chains.log_z(), chains.error(), chains)
 
 
@@ -71,7 +72,8 @@ def ais_rounds(
     """Ever longer runs of `count` chains, up to `steps`. Each puts its chains where the run before
     it found the model's mass.
     """
-    first = base = map_modes(rbm, mixture, rng, min(count, SEARCH_CHAINS))
+    search_steps = min(SEARCH_STEPS, 1 + steps // 4)
+    first = base = map_modes(rbm, mixture, rng, min(count, SEARCH_CHAINS), search_steps)
     for length in _round_lengths(steps):
         chains = forward_ais(rbm, base, count, length, rng, on_leg)
         yield chains
@@ -92,7 +94,11 @@ def most_legs(rbm: RBM, steps: int | None) -> int:
 
 
 def map_modes(
-    rbm: RBM, mixture: Mixture | None, rng: np.random.Generator, count: int = SEARCH_CHAINS
+    rbm: RBM,
+    mixture: Mixture | None,
+    rng: np.random.Generator,
+    count: int = SEARCH_CHAINS,
+    steps: int = SEARCH_STEPS,
 ) -> Mixture:
     """The `mixture` of the training data, if it is known, and one of the places where Gibbs chains
     settle from random starts: a model can have modes that its data has not.
@@ -101,7 +107,7 @@ def map_modes(
     def settle(block: tuple[slice, np.random.Generator]) -> Array:
         rows, rng = block
         p_h = np.tile(share_on[rows, None], len(rbm.hidden_bias))
-        for _step in range(SEARCH_STEPS):
+        for _step in range(steps):
             _, v, p_h = gibbs_step(rbm, p_h, rng, sample_independently)
         return v
 

@@ -95,16 +95,21 @@ def next_trial(histories: list[History], best: History) -> Method | None:
 
     def with_decays(weight_decay: float, l1_decay: float) -> Method:
         other = replace(method, weight_decay=weight_decay, l1_decay=l1_decay)
-        return replace(other, learning_rate=rmsprop_rate(other, rows)) if rate_is_ours else other
+        if rate_is_ours and not first.diverged():
+            return replace(other, learning_rate=rmsprop_rate(other, rows))
+        return other
+
+    if best.diverged() and rate_is_ours:
+        lowest_rate = min(history.job.method.rate for history in histories)
+        return replace(method, learning_rate=tuning.RETRY_RATE_SHARE * lowest_rate)
+    if method.maxepoch * method.batches(rows) < tuning.SHORTEST_TRIAL:
+        return None
 
     wanted = []
-    if best.diverged() and rate_is_ours:
-        wanted.append(replace(method, learning_rate=tuning.RETRY_RATE_SHARE * method.rate))
     if first.overfitting() > tuning.MILD_OVERFIT:
         wanted.append(with_decays(*(strength / rows for strength in tuning.SPARSE_PRIOR)))
-    if first.overfitting() > tuning.HEAVY_OVERFIT:
-        wanted.append(with_decays(*(strength / rows for strength in tuning.DENSE_PRIOR)))
     if best.overfitting() > tuning.HEAVY_OVERFIT:
+        wanted.append(with_decays(*(strength / rows for strength in tuning.DENSE_PRIOR)))
         wanted.append(with_decays(2 * method.weight_decay, 2 * method.l1_decay))
     used = [history.job.method for history in histories]
     return next((each for each in wanted if each not in used), None)

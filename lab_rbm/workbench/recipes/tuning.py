@@ -40,9 +40,10 @@ L1_TO_SHARE_ON = 500  # L1 would empty a unit that is seldom on, so units start 
 
 # Trials. A model overfits by the lead of its training rows, as a share of its held-out score.
 MILD_OVERFIT = 0.02  # calls for the sparse prior,
-HEAVY_OVERFIT = 0.1  # and this for the dense one too, and then for twice the better one.
+HEAVY_OVERFIT = 0.1  # and this, while it lasts, for the dense one and then for twice the best.
 SPARSE_PRIOR = (0.1, 3.6)  # L2 and L1 strengths, for a few large weights
-DENSE_PRIOR = (20, 1.5)  # for many small ones
+DENSE_PRIOR = (14, 2)  # for many small ones
+SHORTEST_TRIAL = 200  # updates. In fewer, a decay has no time to act.
 RETRY_RATE_SHARE = 1 / 4  # for a run that follows one that diverged
 MOST_RUNS = 6
 MOST_WORK = 2.5e10  # updates times weights, for all runs together: about five minutes
