@@ -20,7 +20,7 @@ from lab_rbm.workbench.recipes.modes import Jumps
 from lab_rbm.workbench.recipes.refinements import Rule, Statistics
 
 PART = 400  # A large batch is sampled in parts of at least this many images, on all cores.
-WORTH_TWO_CORES = 10**7  # images times weights in a batch; below it, handing over costs more
+WORTH_TWO_CORES = 1.5e7  # images times weights in a batch; below it, handing over costs more
 ERROR_ROWS = 64  # sampled_error measures this many rows,
 ERROR_STRIDE = 32  # or one in this many, if that is more.
 
