@@ -9,11 +9,11 @@ Array = NDArray[Any]
 
 
 def sigmoid(x: Array) -> Array:
-    """1 / (1 + exp(-x)), as (1 + tanh(x / 2)) / 2, which is faster and cannot overflow."""
-    y = 0.5 * x
-    np.tanh(y, out=y)
+    """1 / (1 + exp(-x)). Clipping moves it by under 1e-13, and prevents overflow."""
+    y: Array = x.clip(-30.0, 30.0)
+    np.exp(np.negative(y, out=y), out=y)
     y += 1
-    y *= 0.5
+    np.divide(1, y, out=y)
     return y
 
 

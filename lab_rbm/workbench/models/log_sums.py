@@ -12,7 +12,8 @@ def softplus(x: Array) -> Array:
     y: Array = np.abs(x)
     np.negative(y, out=y)
     np.exp(y, out=y)
-    np.log1p(y, out=y)
+    y += 1
+    np.log(y, out=y)  # Without AVX-512, log1p takes six times as long.
     y += np.maximum(x, 0)
     return y
 
