@@ -51,6 +51,17 @@ def test_jumps_alone_lead_to_the_models_distribution(rng):
     np.testing.assert_allclose(p_h, p_hidden(rbm, v), atol=1e-6)
 
 
+def test_scouts_restart_chains_between_the_modes_once_jumps_are_taken(rng):
+    rbm = RBM(np.full((100, 1), 0.04, np.float32), np.zeros(100, np.float32), np.float32([-2]))
+    jumps = Jumps(Mixture(np.float32([0.5, 0.5]), np.float32([[9] * 100, [-9] * 100])))
+    for jumps.are_taken, wanted in (False, 0), (True, 200):
+        p_h = np.zeros((100_000, 1), np.float32)
+        for _ in range(2000):
+            jumps.scout_in_place(rbm, p_h, rng)
+        assert np.count_nonzero(p_h) == pytest.approx(wanted, rel=0.2)
+    assert np.mean(np.abs(p_h[p_h > 0] - 0.5) < 0.25) > 0.4  # The modes give 0.12 and 0.88.
+
+
 def test_the_brake_acts_only_between_distant_modes():
     def two_modes(bits):
         return Mixture(np.float32([0.5, 0.5]), np.log(9) * np.float32([[1] * bits, [-1] * bits]))

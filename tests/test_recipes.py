@@ -90,7 +90,7 @@ def test_trials_find_a_better_decay_for_a_model_that_overfits(rng):
     train, unseen = np.split(rng.random((500, 80)) < faint_patterns[np.arange(500) % 2], [200])
     tried, fixed = (
         api.fit(train, validation=unseen, recipe="tuned", nhidden=40, k=1, weight_decay=decay)
-        for decay in (None, 1 / 200)  # The second is where the trials begin.
+        for decay in (None, 0.3 / 200)  # The second is where the trials begin.
     )
     best = max(tried.learning["trials"], key=lambda trial: trial["held_out"])
     assert fixed.learning["trials"] == []
@@ -111,7 +111,7 @@ def test_a_trial_that_is_worse_is_not_returned(small, monkeypatch):
 
 @pytest.mark.parametrize(
     ("overfitting", "strengths"),
-    [(0.01, []), (0.05, [(1, 1), (0.1, 3.6)]), (0.2, [(1, 1), (0.1, 3.6), (14, 2), (28, 4)])],
+    [(0.01, []), (0.05, [(0.3, 1), (0.1, 3.6)]), (0.2, [(0.3, 1), (0.1, 3.6), (14, 2), (28, 4)])],
 )
 def test_the_more_a_model_overfits_the_more_is_tried(overfitting, strengths, small, monkeypatch):
     judged = iter([-9, -8, -7, -8])
@@ -284,7 +284,7 @@ def test_of_checkpoints_within_the_error_of_the_best_the_latest_is_kept(small):
 def test_the_tuned_rules_are_those_in_the_manual(rng):
     method = api.fit(rng.random((2500, 30)) < 0.2, recipe="tuned", nhidden=100, maxepoch=0).method
     assert (method.batch_size, method.chains, method.k) == (200, 100, 2)
-    assert (method.weight_decay, method.l1_decay) == pytest.approx((1 / 2500, 0.24 / 2500))
+    assert (method.weight_decay, method.l1_decay) == pytest.approx((0.3 / 2500, 0.24 / 2500))
     assert method.learning_rate == 0.04  # 0.4 / sqrt(100)
     data = np.zeros((10, 784), np.float32)
     large, _ = choose_method({"recipe": "tuned", "nhidden": 500}, data, rows=60_000)

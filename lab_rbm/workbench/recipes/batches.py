@@ -97,6 +97,8 @@ class Trainer:
             if self.jumps:
                 self.jumps[index].move_in_place(self.rbm, vk, hk, rng)
             self.chains[chains] = hk
+            if self.jumps:
+                self.jumps[index].scout_in_place(self.rbm, self.chains[chains], rng)
             error = 0.0
         if self.method.sampled_statistics:
             h0, hk = sample(h0, rng), sample(hk, rng)

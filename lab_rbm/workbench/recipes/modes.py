@@ -1,4 +1,4 @@
-"""Two aids for data with separate modes, between which Gibbs chains cannot cross.
+"""Aids for data with separate modes, between which Gibbs chains cannot cross.
 
 Left alone, the chains would keep their own share of each mode whatever the model's is. The gradient
 would then push the modes' weights for ever, and training would diverge.
@@ -22,6 +22,7 @@ class Jumps:
     def __init__(self, mixture: Mixture) -> None:
         self.mixture = mixture
         self.wait = 1  # updates until the next offer
+        self.are_taken = False
 
     def move_in_place(self, rbm: RBM, v: Array, p_h: Array, rng: np.random.Generator) -> None:
         self.wait -= 1
@@ -33,8 +34,17 @@ class Jumps:
         v[jumps] = proposed[jumps]
         p_h[jumps] = p_hidden(rbm, proposed[jumps])
 
-        are_taken = chance.mean() > tuning.RARE_JUMPS
-        self.wait = tuning.SHORT_WAIT if are_taken else tuning.LONG_WAIT
+        self.are_taken = chance.sum() > tuning.RARE_JUMPS * len(v)
+        self.wait = tuning.SHORT_WAIT if self.are_taken else tuning.LONG_WAIT
+
+    def scout_in_place(self, rbm: RBM, p_h: Array, rng: np.random.Generator) -> None:
+        """Now and then restart one chain between two modes. The model may have grown a false mode
+        there, to which no jump leads. A chain that falls into it wears it away.
+        """
+        if self.are_taken and len(p_h) and rng.random() < tuning.SCOUTS:
+            one, other = self.mixture.draw(2, rng)
+            between = np.where(rng.random(len(one)) < rng.random(), one, other)
+            p_h[rng.integers(len(p_h))] = p_hidden(rbm, between)
 
 
 class Brake(NamedTuple):

@@ -33,7 +33,7 @@ AVERAGED_SHARE = 1 / 8  # The average spans this share of the updates, plus the 
 EARLY_UPDATES = 100  # The model moves fast at first, so until then every update is averaged.
 
 # Decays are priors, so each is a strength over n: they count for less as the data grows.
-L2_STRENGTH = 1.0
+L2_STRENGTH = 0.3
 L1_STRENGTH = 1.2
 WEIGHTS_PER_ROW = 5  # A model of few weights cannot overfit, so L1 is at most weights / (5 n).
 L1_TO_SHARE_ON = 500  # L1 would empty a unit that is seldom on, so units start on for this * L1.
@@ -55,6 +55,7 @@ FINISHING_ITERATIONS = 10  # of the exact gradient, which take the sampling nois
 SHORT_WAIT = 2  # updates between offers of a jump, each of which costs as much as two Gibbs steps
 RARE_JUMPS = 1e-4  # If no more than this share is taken, the model has outgrown the mixture,
 LONG_WAIT = 50  # and offers go on only to see whether that changes.
+SCOUTS = 0.1  # The chance, in each update, that one chain restarts between two modes.
 WIDE_VARIANCE = 6  # Below this, as in every direction of MNIST, a brake only slows learning.
 BRAKED_WIDTHS = (
     4  # A wide direction keeps this * width / variance of a step. Sharp modes need less.
