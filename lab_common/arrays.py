@@ -1,7 +1,9 @@
 """The array type of every signature. Docstrings give the shapes; samples are always rows."""
 
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,8 +14,18 @@ from lab_common.errors import InputError
 Array = NDArray[Any]
 
 
-def as_samples(values: ArrayLike, columns: int | None = None, finite: bool = True) -> Array:
-    """What a Python caller gave, as a real (samples, columns) array."""
+def as_samples(
+    values: ArrayLike,
+    columns: int | None = None,
+    finite: bool = True,
+    names: Sequence[str] | None = None,
+) -> Array:
+    """What a Python caller gave, as a real (samples, columns) array.
+
+    Of a DataFrame with named columns, it takes those in `names`, in that order.
+    """
+    if names and (given := column_names(values)):
+        values = cast(Any, values).iloc[:, positions_of(names, given)]
     samples = np.asarray(values.toarray() if hasattr(values, "toarray") else values)  # If sparse.
     if samples.dtype == object:  # As from a DataFrame whose columns differ in type.
         with suppress(TypeError, ValueError):
@@ -27,6 +39,29 @@ def as_samples(values: ArrayLike, columns: int | None = None, finite: bool = Tru
     if finite and not np.isfinite(value_range(samples)).all():
         raise InputError("the samples hold NaN or infinity")
     return samples
+
+
+def column_names(frame: object) -> tuple[str, ...] | None:
+    return real_names(getattr(frame, "columns", ()))
+
+
+def real_names(header: Iterable[object]) -> tuple[str, ...] | None:
+    """The 0, 1, 2... that pandas gives to columns without names are not names."""
+    names = tuple(str(name).strip() for name in header)
+    return None if names == tuple(map(str, range(len(names)))) else names
+
+
+def positions_of(wanted: Sequence[str], given: Sequence[str]) -> list[int]:
+    """Where each of the training data's columns is among those `given`."""
+    if tuple(wanted) == tuple(given):
+        return list(range(len(given)))
+    counts, needed = Counter(given), Counter(wanted)
+    for name in wanted:
+        if counts[name] != 1 or needed[name] != 1:
+            fault = "is there more than once" if counts[name] else "is missing"
+            raise InputError(f"columns are matched by name, and the model's {name!r} {fault}")
+    positions = {name: i for i, name in enumerate(given)}
+    return [positions[name] for name in wanted]
 
 
 def value_range(x: Array) -> tuple[float, float]:

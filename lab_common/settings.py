@@ -58,8 +58,11 @@ class DataSettings(RunSettings):
     """What these leave open is found from the file: see docs/data.md."""
 
     data: str | None = setting(None, "your own file or folder, in place of the bundled digits")
-    variable: str | None = setting(None, "the array that holds the images, such as digits.image")
+    variable: str | None = setting(None, "the images' array, such as digits.image or 'train*'")
     labels: str | None = setting(None, "a variable, column or file; or first, last or none")
+    ignore: str | None = setting(None, "columns to leave out, by name or number from 1: A,B")
+    keep: str | None = setting(None, "columns that are data, whatever they look like: A,B")
+    header: bool | None = setting(None, "whether a table's first row holds names, if in doubt")
     shape: str | None = setting(None, "an image's height and width as displayed, such as 28x20")
     transpose: bool | None = setting(None, "the pixels are stored column by column")
     rescale: bool = setting(False, "map the range of the values to [0, 1]")

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lab_common.arrays import Array, as_samples, value_range
+from lab_common.arrays import Array, as_samples, column_names, positions_of, value_range
 from lab_common.blocks import all_cores, map_blocks, row_blocks
 from lab_common.errors import InputError, naming_keywords
 from lab_common.reading.formats import MAX_VALUES
@@ -54,9 +54,12 @@ def fit(
         raise InputError(f"{unknown[0]} is no setting of fit; it may be a setting of the script")
     before = None if start is None else as_model(start)
     data = _pixels(images, before)
+    pixel_format = before.pixel_format if before else PixelFormat(columns=column_names(images))
     held_out = None
     if validation is not None:
-        held_out = _pixels(as_samples(validation, data.shape[1]), before)
+        held_out = _pixels(
+            as_samples(validation, data.shape[1], names=pixel_format.columns), before
+        )
 
     def report(event: Event[Model]) -> None:
         if callback and isinstance(event, Step):
@@ -70,7 +73,7 @@ def fit(
             method=method,
             progress=progress,
             rng=np.random.default_rng(RunSettings(seed=seed).seed),
-            pixel_format=before.pixel_format if before else PixelFormat(),
+            pixel_format=pixel_format,
             report=report,
         )
         model = training.fit(job, before, in_a_hurry=True)
@@ -102,14 +105,17 @@ def sample(model: Model | RBM, count: int, seed: Seed = None) -> Array:
 def complete(model: Model | RBM, rows: ArrayLike) -> Array:
     """`rows`, with each NaN replaced by its probability, given the rest of its row."""
     model = as_model(model)
-    stored = as_samples(rows, len(model.M), finite=False)
-    missing = np.isnan(stored)
+    trained, given = model.pixel_format.columns, column_names(rows)
+    stored = as_samples(rows, len(model.M), finite=False, names=trained)
     if np.isinf(stored).any():
         raise InputError("the rows hold infinity: mark what is missing with NaN")
     pixels = model.pixel_format.prepare(stored, model.pixel_format.shape).astype(np.float32)
     _check_range(np.nan_to_num(pixels))
-    filled = model.pixel_format.restore(fill_in(model.rbm, model.mixture, pixels))
-    return np.where(missing, filled, stored)
+    filled = model.pixel_format.restore(fill_in(model.rbm, model.mixture, pixels), like=stored)
+    completed = np.where(np.isnan(stored), filled, stored)
+    if trained and given:  # Back to the order in which the columns were given.
+        return completed[:, np.argsort(positions_of(trained, given))]
+    return completed
 
 
 def draw_samples(
@@ -160,7 +166,9 @@ def _pixels(images: ArrayLike, model: Model | None) -> Array:
         pixels = as_samples(images)
     else:
         stored = model.pixel_format
-        pixels = stored.prepare(as_samples(images, len(model.M)), stored.shape)
+        pixels = stored.prepare(
+            as_samples(images, len(model.M), names=stored.columns), stored.shape
+        )
     _check_range(pixels)
     return np.ascontiguousarray(pixels, dtype=np.float32)
 

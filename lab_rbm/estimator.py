@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lab_common.arrays import Array, as_samples, value_range
+from lab_common.arrays import Array, as_samples, column_names, value_range
 from lab_common.blocks import all_cores, map_blocks, row_blocks
 from lab_common.errors import InputError, naming_keywords
 from lab_common.reading.pixel_format import PixelFormat
@@ -131,7 +131,7 @@ class BinaryRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     @naming_keywords(**KEYWORDS)
     def _fit(self, X: ArrayLike, epochs: int | None) -> "BinaryRBM":
         x = as_samples(validate_data(self, X, accept_sparse="csr", ensure_all_finite=False))
-        pixel_format = PixelFormat(scaling=scaling_to_unit_range(x))
+        pixel_format = PixelFormat(scaling=scaling_to_unit_range(x), columns=column_names(X))
 
         def report(epoch: int, model: Model) -> None:
             print(f"[BinaryRBM] epoch {epoch}: total error {model.record.total_errors[-1]:.1f}")

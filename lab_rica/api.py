@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lab_common.arrays import as_samples
+from lab_common.arrays import as_samples, column_names
 from lab_common.blocks import all_cores
 from lab_common.errors import naming_keywords
 from lab_common.reading.pixel_format import PixelFormat
@@ -59,13 +59,14 @@ def fit(
         warnings.warn(result.stop_reason, RuntimeWarning, stacklevel=3)
 
     some = raw[:: 1 + n // 1000]
+    scaling = Scaling(seen=(float(some.min()), float(some.max())))
     return Unmixing(
         W=unit_rows(result.W),
         whitening=whitening,
         unwhitening=unwhitening,
         mean=mean,
         reconstruction_scale=variant.reconstruction_scale,
-        pixel_format=PixelFormat(scaling=Scaling(seen=(float(some.min()), float(some.max())))),
+        pixel_format=PixelFormat(scaling=scaling, columns=column_names(samples)),
         settings=settings,
         own_data=True,
         iterations=result.iterations,

@@ -153,3 +153,24 @@ def test_a_scale_for_each_column_survives_saving(call, rng, tmp_path):
     run = call(rbm, "--from", "../a.mat", "--data", "../a.npy", "--maxepoch", 0, "--out", "a")
     score = saved(run.folder / "a")[0]["log_likelihood"]
     assert score == pytest.approx(api.log_likelihood(model, pixels))
+
+
+@pytest.mark.parametrize(("shape", "bit"), [((2, 2), 1), ((1, 4), 1 / 255)])
+def test_a_model_of_bytes_takes_fractions_row_by_row(shape, bit):
+    stored = PixelFormat(shape, Scaling(0, 255, False, (0, 1)))
+    rows = np.array([[0, 51, 255, 1], [0, 0.2, 1, 0], [0, 1, 1, 0]])
+    wanted = [[0, 0.2, 1, 1 / 255], [0, 0.2, 1, 0], [0, bit, bit, 0]]
+    np.testing.assert_allclose(stored.prepare(rows, shape), wanted, rtol=1e-6)
+    np.testing.assert_allclose(stored.restore(np.array(wanted), like=rows), rows, rtol=1e-6)
+
+
+def test_the_columns_of_a_frame_are_matched_by_name(rng, tmp_path):
+    frame = pd.DataFrame(rng.random((50, 3)), columns=["a", "bé c", "=d"])
+    turned = frame[["=d", "a", "bé c"]].assign(other=1)
+    storage.save_model(tmp_path / "a.mat", api.fit(frame, maxepoch=3))
+    model, ica = storage.load_model(tmp_path / "a.mat"), rica_api.fit(frame)
+    np.testing.assert_array_equal(*(api.hidden_features(model, x) for x in (frame, turned)))
+    np.testing.assert_allclose(ica.transform(frame), ica.transform(turned))
+    np.testing.assert_array_equal(api.complete(model, turned.iloc[:, :3]), turned.iloc[:, :3])
+    with pytest.raises(InputError, match="'a' is missing"):
+        api.hidden_features(model, frame.rename(columns={"a": "z"}))

@@ -20,11 +20,11 @@ from scipy.sparse import csc_matrix
 from lab_common.errors import InputError
 from lab_common.reading import formats
 from lab_common.reading.images import load_held_out
-from lab_common.reading.layout import as_stack
 from lab_common.settings import HeldOutSettings
 
 PIXELS = [f"pixel{i}" for i in range(784)]
 GRID = [f"{i}x{j}" for i in range(1, 29) for j in range(1, 29)]
+PARTS = {"train": None, "test": 3}
 FILES = [f"{i}.png" for i in range(50)]
 
 
@@ -163,7 +163,7 @@ LABELLED = {
 }
 UNLABELLED = {
     "float32": lambda x: load(write("a.npy", x / np.float32(255))),
-    "columns": lambda x: load(write("a.npy", x.T)),
+    "columns": lambda x: load(write("a.npy", x.T), shape="28x28"),
     "stack last": lambda x: load(write("a.mat", {"s": np.moveaxis(x.reshape(-1, 28, 28), 0, -1)})),
     "one channel": lambda x: load(write("a.npy", x.reshape(-1, 28, 28, 1))),
     "transposed": lambda x: load(write("a.npy", by_column(x)), transpose=True),
@@ -200,7 +200,8 @@ def test_a_shape_settles_any_layout(height, width, flat, last, transpose):
     stored = stack.transpose(0, 2, 1) if transpose else stack
     stored = stored.reshape(101, -1) if flat else stored
     stored = np.moveaxis(stored, 0, -1) if last else stored
-    np.testing.assert_array_equal(as_stack(stored, (height, width), None, transpose, None), stack)
+    images = load(write("a.npy", stored), True, shape=f"{height}x{width}", transpose=transpose)
+    np.testing.assert_array_equal(images.stacks[0], stack)
 
 
 def sized(x, height, width):
@@ -223,11 +224,19 @@ def sized(x, height, width):
         (196, 36, 48),
     ],
 )
-def test_the_images_themselves_show_their_layout(n, height, width, as_columns, digits):
+def test_smoothness_finds_the_shape_but_does_not_choose_columns(
+    n, height, width, as_columns, digits
+):
     rows = sized(
         np.tile(digits[0], (4, 1))[np.random.default_rng(0).permutation(800)[:n]], height, width
     )
-    images = load(write("a.npy", rows.T if as_columns else rows))
+    path, flags = write("a.npy", rows.T if as_columns else rows), {}
+    if as_columns and n > 1:
+        with pytest.raises(InputError, match=f"--shape 1x{n} .* or --shape {height}x{width} "):
+            load(path)
+        np.testing.assert_array_equal(load(path, shape=f"1x{n}").stacks[0][:, 0], rows.T)
+        flags = {"shape": f"{height}x{width}"}
+    images = load(path, **flags)
     np.testing.assert_array_equal(images.stacks[0], rows.reshape(n, height, width))
 
 
@@ -270,7 +279,7 @@ def test_colour_arrays_become_the_grey_of_their_pictures(arrange, digits, rng):
         (np.array([0, 1, 1, 0], bool), {}, [0, 1, 1, 0]),
         ([0.0, 51, 0, 153], {}, [0, 0.2, 0, 0.6]),
         ([-1, 0, 0.5, 1], {"rescale": True}, [0, 0.5, 0.75, 1]),
-        ([-7, 0, 0.5, 900], {"any_range": True}, [-7, 0, 0.5, 900]),
+        ([-700, 0, 0.5, 900], {"any_range": True}, [-700, 0, 0.5, 900]),
         ([-1e200, 0, 0, 1e200], {"any_range": True}, [0, 0.5, 0.5, 1]),
     ],
 )
@@ -413,7 +422,13 @@ X = np.full((6, 784), 200, np.uint8)
         ("a.npz", {"x": X, "labels": np.arange(5)}, "5 labels for 6"),
         ("a.npz", {"data": X, "targets": np.full(6, 0.5)}, "--labels none"),
         ("a.npy", np.array([{}], object), "never unpickled"),
-        ("a.npy", pickle.dumps(X), "nor any other format"),
+        ("a.npy", pickle.dumps(X), "is a pickle"),
+        ("a.pkl.gz", pickle.dumps({"x": X}, protocol=0), "is a pickle"),
+        ("a.txt", b"+1 3:1 11:0.5 14:1 \n-1 5:1 7:1\n", "is LIBSVM"),
+        ("a.txt", b"0100110\r\n1100101\r\n", "bits with no separator"),
+        ("a.wav", b"RIFF\x24\n\0\0WAVEfmt ", "is a WAV"),
+        ("a.png", b"\x89PNG\r\n", "name a folder"),
+        ("a.bin", b"\1\2\3\0\5", "nor any other format"),
         ("a.npy", X * np.nan, "NaN or infinity"),
         ("a.npy", X * np.inf, "NaN or infinity"),
         ("a.npy", X // 12, "16 to 16.*--rescale"),
@@ -421,8 +436,8 @@ X = np.full((6, 784), 200, np.uint8)
         ("a.npy", np.zeros((4, 8, 8, 5)), "2 or 3 axes"),
         ("a.zip", b"PK\3\4", "damaged"),
         ("a.idx", struct.pack(">HBB2I", 0, 8, 2, 10**6, 10**6), "the limit is"),
-        ("a.csv", table(None, range(6), X), "--labels first or --labels last"),
-        ("a.csv", table(range(785), range(6), X), "--labels first or --labels last"),
+        ("a.csv", table(None, [0, 1, 2] * 2, X), "--labels first or --labels last"),
+        ("a.csv", table(range(785), [0, 1, 2] * 2, X), "--labels first or --labels last"),
         ("a.csv", [['"1,234"', 5, 9, 2]] * 3, "decimals or thousands"),
         ("a.csv", [PIXELS, ["#N/A", *X[0][1:]], X[0]], "line 2.*N/A"),
         ("a.csv", [PIXELS], "no array or rows"),
@@ -432,7 +447,7 @@ X = np.full((6, 784), 200, np.uint8)
         (
             "a.csv",
             [["label", *PIXELS], [1, *X[0]], [2, *X[0]], ["Total", *X[0]]],
-            "'Total' is not a number",
+            "line 4 holds totals",
         ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -500,6 +515,113 @@ def test_real_natural_scenes():
     with zipfile.ZipFile(shared("user-files/hyvarinenBookImages.zip")) as archive:
         archive.extractall()
     assert len(load("hyvarinenBookImages", any_range=True).stacks) == 13
+
+
+def test_one_variable_for_each_class(digits):
+    x, y = digits
+    write("a.mat", {f"{part}{c}": x[y == c][:n] for c in range(10) for part, n in PARTS.items()})
+    with pytest.raises(InputError, match=r"--variable.*\*"):
+        load("a.mat")
+    training = load("a.mat", variable="train*")
+    np.testing.assert_array_equal(training.stacks[0].reshape(200, -1), x)
+    np.testing.assert_array_equal(training.labels, y)
+    test = load_held_out(
+        HeldOutSettings(data="a.mat", test_variable="test*"), "test", None, training
+    )
+    assert test.labels.tolist() == np.repeat(range(10), 3).tolist()
+
+
+@pytest.mark.parametrize("variable", ["train/x", "/train/x", "train.x"])
+def test_hdf5_with_groups(variable, digits):
+    x, words = digits[0].reshape(-1, 28, 28), [f"é{y}" for y in digits[1]]
+    with h5py.File("a.h5", "w") as file:
+        file.update({"train/x": x, "train/y": words, "test/x": x[::-1], "test/y": words[::-1]})
+    images = load("a.h5", variable=variable)
+    np.testing.assert_array_equal(images.stacks[0], x)
+    assert images.labels.tolist() == words
+
+
+def test_pictures_are_known_by_their_content(digits):
+    x = digits[0][:2].reshape(2, 28, 28)
+    for picture, name in zip(x, ("subject01.happy", "subject01.sad"), strict=True):
+        Image.fromarray(picture).save(name, "GIF")
+    write("Readme.txt", b"Pictures of faces")
+    np.testing.assert_array_equal(load(".").stacks[0], x)
+
+
+def test_masks_of_0_and_1_are_black_and_white():
+    mask = (BYTES > 99).astype(np.uint8)
+    np.testing.assert_array_equal(load(pictures([mask, 0 * mask])).rows()[0], mask.ravel())
+
+
+@pytest.mark.parametrize("flag", [{"transpose": True}, {"ignore": "1"}, {"header": True}])
+def test_a_flag_that_a_folder_has_no_use_for_is_refused(flag):
+    with pytest.raises(InputError, match=f"--{next(iter(flag))} does not apply"):
+        load(pictures([BYTES]), **flag)
+
+
+@pytest.mark.parametrize("name", ["img {}.png", "img {}", "set/img {}.png"])
+@pytest.mark.parametrize("header", [["filename", "kind"], None])
+@pytest.mark.parametrize("classes", [[0, 1, 2], ["a", "b", "c"]])
+def test_a_file_of_labels_is_matched_by_file_name(name, header, classes, rng, tmp_path):
+    (tmp_path / "set").mkdir()
+    pictures([BYTES] * 30, "set")
+    labels, order = rng.choice(classes, 30), rng.permutation(30)
+    rows = table(header, [name.format(i) for i in order], labels[order])
+    np.testing.assert_array_equal(load("set", labels=write("y.csv", rows)).labels, labels)
+    with pytest.raises(InputError, match=rf"no row for img {order[-1]}\b"):
+        load("set", labels=write("y.csv", [*rows[:-1], ["other.png", classes[0]]]))
+
+
+def video(digits, frames):
+    scene = np.tile(digits[0][0].reshape(28, 28), (3, 4))
+    return np.array([np.roll(scene, t // 10, 1)[:48, :64] for t in range(frames)])
+
+
+@pytest.mark.parametrize("frames", [30, 100])
+@pytest.mark.parametrize("name", ["a.npz", "a.mat"])
+@pytest.mark.parametrize("axis", [0, -1])
+def test_video_frames_are_not_cut_another_way(frames, name, axis, digits):
+    write(name, {"x": np.moveaxis(stack := video(digits, frames), 0, axis)})
+    with pytest.raises(InputError, match=f"--shape 48x64 for {frames}"):
+        load(name)
+    np.testing.assert_array_equal(load(name, shape="48x64").stacks[0], stack)
+
+
+@pytest.mark.parametrize("opaque", [False, True])
+def test_one_photograph_is_one_picture(opaque, digits):
+    grey = np.kron(digits[0][0].reshape(28, 28), np.ones((4, 4), np.uint8))
+    photograph = np.dstack([grey] * 3 + [0 * grey + 255] * opaque)
+    np.testing.assert_array_equal(load(write("a.npy", photograph)).stacks[0], [grey])
+
+
+@pytest.mark.parametrize("stray", [99, 200])
+@pytest.mark.parametrize("rows", [1, 30])
+def test_a_stray_number_does_not_change_the_unit_of_a_test_file(stray, rows, rng):
+    bits = rng.integers(2, size=(30, 20))
+    training = load(write("a.npy", bits))
+    bits[rows - 1, 5] = stray
+    settings = HeldOutSettings(test_data=write("b.npy", bits[:rows]))
+    with pytest.raises(InputError, match=rf"{stray} \(in sample {rows}\)"):
+        load_held_out(settings, "test", None, training)
+
+
+@pytest.mark.parametrize(
+    ("train", "rows"), [(BYTES, [BYTES[0], RAMP[0] / 2]), (RAMP, [BYTES[0], BYTES[0] > 99])]
+)
+def test_rows_in_two_units_are_refused(train, rows):
+    training = load(write("a.npy", train), shape="4x4")
+    with pytest.raises(InputError, match="one scale"):
+        load_held_out(HeldOutSettings(test_data=write("b.npy", rows)), "test", None, training)
+
+
+def test_small_counts_are_divided_alone_as_in_their_batch(rng):
+    counts = np.vstack([rng.integers(2, size=(2, 12)), rng.integers(200, size=(50, 12))])
+    training = load(write("a.npy", counts))
+    alone = load_held_out(
+        HeldOutSettings(test_data=write("b.npy", counts[:2])), "test", None, training
+    )
+    np.testing.assert_array_equal(alone.rows(), training.rows()[:2])
 
 
 def test_true_and_false(digits):

@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -17,10 +18,19 @@ from scipy.sparse import issparse
 
 from lab_common.arrays import Array
 from lab_common.errors import InputError
-from lab_common.reading.tables import read_table
+from lab_common.reading.layout import size_text
+from lab_common.reading.tables import Table, read_table
 
 MAX_VALUES = 2_000_000_000  # In one array: 8 GB as float32, or 2.5 million MNIST images.
 IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+REFUSED = {  # By how they start.
+    rb"# Created by Octave|# name:|Octave-1-": "in Octave's own format: write it with save -v7",
+    rb"\x80[\2-\5]|\([dl]p\d|cnumpy": "a pickle, which can run code: save it with numpy.savez",
+    rb"RIFF....WAVE": "a WAV recording: save its samples with numpy.save",
+    rb"\x89PNG|\xff\xd8\xff|GIF8|II\*\0|MM\0\*": "one picture: name a folder that holds it",
+    rb"[-+.,\d]+( +\d+:[-+.\de]+)+ *[\r\n]": "LIBSVM text: save it as a table with every column",
+    rb"([01]{4,}\s*[\r\n]){2}": "rows of bits with no separator: put commas between them",
+}
 
 
 @contextmanager
@@ -45,17 +55,23 @@ def check_size(values: int, what: object) -> None:
         raise InputError(f"{what} holds {values:,} values; the limit is {MAX_VALUES:,}")
 
 
-def read_arrays(path: Path, label: str | None = None) -> dict[str, Array]:
-    """Every array of numbers or words in a file. `label` is for read_table. Never unpickles."""
+def read_arrays(path: Path) -> dict[str, Array]:
+    content = read_file(path, has_header=False)
+    return {"table": content.values} if isinstance(content, Table) else content
+
+
+def read_file(
+    path: Path, has_header: bool | None = None, count: int | None = None
+) -> dict[str, Array] | Table:
+    """Every array of numbers or words in a file, or else what read_table finds. Never unpickles."""
     is_mat = path.suffix.lower() == ".mat"  # Version 4 has no signature.
     with reading(path, "a MATLAB file" if is_mat else "a file of data"), path.open("rb") as raw:
         file: Any = gzip.open(raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw  # noqa: SIM115
-        start = file.peek(32)
-        if start.startswith((b"# Created by Octave", b"# name:", b"Octave-1-")):
-            raise InputError(
-                f"{path} is in Octave's own format: load it in Octave and write it again "
-                "with save -v7 new.mat"
-            )
+        start = file.read(100_000)
+        file.seek(0)
+        for signature, what in REFUSED.items():
+            if re.match(signature, start, re.DOTALL):
+                raise InputError(f"{path} is {what}")
         if start.startswith(b"\x93NUMPY"):
             if (array := _read_npy(file, path)) is None:
                 raise InputError(f"{path} holds Python objects, which are never unpickled")
@@ -67,9 +83,39 @@ def read_arrays(path: Path, label: str | None = None) -> dict[str, Array]:
                 return _arrays({name[:-4]: _read_npy(archive.open(name), path) for name in names})
         if start.startswith(b"\0\0") and start[2] in IDX_TYPES:
             return _arrays({"array": _read_idx(file, path)})
+        if start.startswith(b"\x89HDF"):
+            return _read_hdf5(file, path)
         if is_mat or start.startswith(b"MATLAB"):
             return _arrays(_read_mat(file, path))
-        return read_table(file, label)
+        return read_table(file, has_header, count)
+
+
+def named(arrays: dict[str, Array], name: str) -> str | None:
+    """`name` itself, or the only struct field of that name."""
+    matches = [name] if name in arrays else [n for n in arrays if n.endswith(f".{name}")]
+    return matches[0] if len(matches) == 1 else None
+
+
+def listed(arrays: dict[str, Array]) -> str:
+    return ", ".join(f"{name} ({size_text(a.shape)})" for name, a in arrays.items()) or "none"
+
+
+def _read_hdf5(file: IO[bytes], path: Path) -> dict[str, Array]:
+    if not find_spec("h5py"):
+        raise InputError(f"{path} is an HDF5 file: pip install h5py to read it")
+    import h5py
+
+    found = {}
+
+    def collect(name: str, item: Any) -> None:
+        if isinstance(item, h5py.Dataset) and item.size:
+            check_size(item.size, path)
+            is_text = h5py.check_string_dtype(item.dtype)
+            found[name.replace("/", ".")] = np.array(item.asstr()[()], str) if is_text else item[()]
+
+    with h5py.File(file) as root:
+        root.visititems(collect)
+    return _arrays(found)
 
 
 def _read_mat(file: IO[bytes], path: Path) -> Any:

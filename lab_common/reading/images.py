@@ -1,27 +1,18 @@
 """The one reader of images, for every script. docs/data.md gives its rules."""
 
-import math
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from lab_common.arrays import Array
 from lab_common.blocks import map_blocks, row_blocks
 from lab_common.errors import InputError
-from lab_common.reading.formats import check_size, read_arrays
-from lab_common.reading.layout import Shape, as_stack, parse_shape, size_text
+from lab_common.reading.layout import Shape, size_text
 from lab_common.reading.pixel_format import PixelFormat
+from lab_common.reading.samples import is_transposed, read_samples
 from lab_common.reading.scaling import choose_scaling, match_scaling
-from lab_common.reading.variables import (
-    LABEL_LIKE,
-    as_labels,
-    find_images,
-    find_labels,
-    split_off_labels,
-)
 from lab_common.settings import DataSettings, HeldOutSettings
 
 
@@ -53,14 +44,6 @@ class Images:
         return (np.rint(pixels, out=pixels) if thresholded else pixels).reshape(len(stack), -1)
 
 
-class _Stored(NamedTuple):
-    name: str
-    images: Array | list[Array]  # A list holds one image in each item.
-    labels_name: str | None
-    labels: Array | None
-    white: float | None = None
-
-
 def bundled(name: str) -> Path:
     """A file of data/, which pip installs as lab_data/."""
     root = Path(__file__).resolve().parents[2]
@@ -79,19 +62,9 @@ def load_images(
     `any_range` accepts values outside [0, 1].
     """
     path = default if settings.data is None else Path(settings.data).expanduser()
-    shape = None if settings.shape is None else parse_shape(settings.shape)
-    likely = like.shape if like else None
-    transposed = (
-        bool(like and like.transposed) if settings.transpose is None else settings.transpose
-    )
     try:
-        stored = _read(path, settings.variable, settings.labels, shape or likely)
-        count = None if stored.labels is None else len(stored.labels)
-        if isinstance(stored.images, list):  # A picture file says which way up it is.
-            stacks = _stacked(stored.images, shape, count, transposed and not path.is_dir())
-        else:
-            check_size(stored.images.size, path)
-            stacks = [as_stack(stored.images, shape, count, transposed, likely)]
+        stored = read_samples(path, settings, like)
+        stacks = stored.stacks
         if like and (like.scaling.rescaled or not settings.rescale):
             scaling = match_scaling(stacks, stored.white, like.scaling, any_range)
         else:
@@ -99,6 +72,7 @@ def load_images(
     except InputError as error:
         raise InputError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
 
+    transposed = is_transposed(settings, like)
     shape = (stacks[0].shape[1], stacks[0].shape[2]) if len(stacks) == 1 else None
     kind = f"images of {size_text(shape) if shape else 'mixed sizes'}"
     if shape and shape[0] == 1:
@@ -111,8 +85,10 @@ def load_images(
     if stored.labels is not None:
         classes = f"{len(np.unique(stored.labels))} classes from {stored.labels_name}"
     source, total = settings.data or default.name, sum(map(len, stacks))
-    description = f"{source}: {stored.name}, {total:,} {kind}, {scaling}, {classes}"
-    return Images(stacks, stored.labels, PixelFormat(shape, scaling, transposed), description)
+    description = f"{source}: {stored.name}, {total:,} {kind}, {scaling}, {classes}{stored.notes}"
+    columns = like.columns if like and like.columns else stored.columns
+    pixel_format = PixelFormat(shape, scaling, transposed, columns=columns)
+    return Images(stacks, stored.labels, pixel_format, description)
 
 
 def load_held_out(
@@ -129,7 +105,9 @@ def load_held_out(
         return None
     if labels is None and settings.labels in ("first", "last", "none"):
         labels = settings.labels
-    source = replace(settings, data=data or settings.data, variable=variable, labels=labels)
+    source = replace(
+        settings, data=data or settings.data, variable=variable, labels=labels, transpose=None
+    )
     try:
         images = load_images(source, default, any_range=any_range, like=training.pixel_format)
     except InputError as error:
@@ -139,61 +117,3 @@ def load_held_out(
             f"the {role} images are {size_text(images.shape)}, not {size_text(training.shape)}"
         )
     return images
-
-
-def _read(path: Path, variable: str | None, wanted: str | None, shape: Shape | None) -> _Stored:
-    """`wanted` is what --labels says."""
-    if wanted and (file := Path(wanted).expanduser()).is_file():
-        stored = _read(path, variable, "none", shape)
-        return stored._replace(labels_name=wanted, labels=_read_label_file(file))
-    if path.is_dir():
-        from lab_common.reading.pictures import read_pictures
-
-        if variable is not None:
-            raise InputError("a folder of pictures has no variables: leave out --variable")
-        if wanted not in (None, "none"):
-            raise InputError(f"--labels {wanted} does not exist")
-        pictures, folders, white = read_pictures(path)
-        return _Stored("pictures", pictures, "subfolders", None if wanted else folders, white)
-
-    arrays = read_arrays(path, wanted)
-    images = arrays[name := find_images(arrays, variable)]
-    in_rows = wanted in ("first", "last") and wanted not in arrays
-    labels_name = None if in_rows or wanted == "none" else find_labels(arrays, name, wanted)
-    labels = None if labels_name is None else arrays[labels_name]
-    if labels is None and wanted != "none" and images.ndim == 2 and images.dtype != object:
-        images, labels = split_off_labels(images, wanted, shape and math.prod(shape))
-        labels_name = f"the {wanted or 'last'} columns"
-    if labels is not None and (labels := as_labels(np.atleast_1d(labels))) is None:
-        raise InputError(
-            f"the labels in {labels_name} are not all words, whole numbers or one-hot: "
-            "name others with --labels, or add --labels none"
-        )
-    if images.dtype != object:
-        return _Stored(name, images, labels_name, labels)
-    if labels is not None and len(labels) in images.shape:  # Or one to a row or column of cells.
-        by_row = images.shape[:-1] == labels.shape
-        labels = np.broadcast_to(labels[:, None] if by_row else labels, images.shape).ravel()
-    return _Stored(name, list(images.flat), labels_name, labels)
-
-
-def _read_label_file(path: Path) -> Array:
-    found = {name: as_labels(array.squeeze()) for name, array in read_arrays(path).items()}
-    vectors = {name: vector for name, vector in found.items() if vector is not None}
-    if len(vectors) > 1:
-        vectors = {name: vector for name, vector in vectors.items() if LABEL_LIKE.search(name)}
-    if len(vectors) != 1:
-        raise InputError(f"--labels {path} must hold one array of labels")
-    return next(iter(vectors.values()))
-
-
-def _stacked(
-    images: list[Array], shape: Shape | None, count: int | None, transpose: bool
-) -> list[Array]:
-    if count not in (None, len(images)):
-        raise InputError(f"there are {count} labels for {len(images)} images")
-    images = [image.T if transpose else image for image in images]
-    sizes = {image.shape for image in images}
-    if shape and sizes != {shape}:
-        raise InputError(f"not every image is {size_text(shape)}, and --shape does not resize")
-    return [np.stack(images)] if len(sizes) == 1 else [image[None] for image in images]

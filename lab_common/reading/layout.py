@@ -1,7 +1,7 @@
 """How images lie in an array: as rows or columns, flat or stacked, grey or in colour.
 
-What the user does not say is decided by one kind of evidence: in an image, a pixel is more like
-the pixels beside and below it than like one half a row away.
+Smoothness, that a pixel is more like those beside and below it than like one half a row away,
+finds the shape in which to draw a sample. It never decides alone which numbers form one.
 """
 
 import math
@@ -15,6 +15,7 @@ from lab_common.errors import InputError
 Shape = tuple[int, int]  # Height and width. Vectors that are not images have a height of 1.
 
 SMOOTH = 0.85  # Digits and faces have a roughness under 0.7; bit vectors and noise, about 1.
+SMALLEST_SQUARE = 64  # Shorter rows are often of a square length by chance.
 LUMA = np.array([19595, 38470, 7471]) / 65536  # Pillow's weights of red, green and blue.
 
 
@@ -28,78 +29,111 @@ def parse_shape(text: str) -> Shape:
     return int(match[1]), int(match[2])
 
 
-def is_square(count: int) -> bool:
-    return math.isqrt(count) ** 2 == count
+def is_large_square(count: int) -> bool:
+    return count >= SMALLEST_SQUARE and math.isqrt(count) ** 2 == count
 
 
-def as_stack(
-    array: Array, shape: Shape | None, count: int | None, transpose: bool, likely: Shape | None
-) -> Array:
-    """`array` as grey (images, height, width).
+def fits(length: int, shape: Shape) -> bool:
+    """Whether so many numbers make one sample, grey or in colour."""
+    return length == math.prod(shape) or (min(shape) > 1 and length == 3 * math.prod(shape))
 
-    `shape` and `count`, the number of labels, are facts when given. `likely` is the shape that a
-    model or the training set has, and is used where it fits.
+
+def samples_first(array: Array, shape: Shape | None, count: int | None, matlab: bool) -> Array:
+    """`array` with its samples along the first axis, each flat or a grey image.
+
+    `shape`, as stored, and `count`, the number of labels, are facts when given.
     """
     size = size_text(array.shape)
+    if array.ndim > 2 and array.shape[-1] == 4 and array[..., 3].min() == array.max():
+        array = array[..., :3]  # The fourth says that the picture is opaque.
     if array.ndim == 4 and (axes := [axis for axis in (3, 1, 2) if array.shape[axis] == 3]):
         array = grey(np.moveaxis(array, axes[0], -1))
     if array.ndim > 3:
         raise InputError(f"the array is {size}, but images need 2 or 3 axes, and 3 colours or 1")
-    array = np.atleast_2d(array)
-    options = [array, np.moveaxis(array, -1, 0)]  # Each has its images along the first axis.
+    first = np.atleast_2d(array)
+    last = np.moveaxis(first, -1, 0)
+    if last.ndim == 3 and len(last) == 3 and count != 3:
+        last = grey(first[None])  # One picture in colour.
+    options = [first, last]
+    if shape:
+        flat = [o for o in options if fits(math.prod(o.shape[1:]), shape)]
+        whole = [o for o in [*options, first[None]] if o.shape[1:] == shape]
+        options = whole or flat or [first]
+    options = [o for o in options if len(o) == count] or options
+    if len(options) == 1:
+        return options[0]
 
-    def fitting(wanted: Shape) -> list[Array]:
-        sizes = (wanted, (math.prod(wanted),), (3 * math.prod(wanted),))
-        return [o for size in sizes for o in [*options, array[None]] if o.shape[1:] == size]
-
-    shape, likely = (s and (s[1], s[0]) if transpose else s for s in (shape, likely))  # As stored.
-    if likely and not shape and fitting(likely):
-        shape = likely
-    if shape and not (options := fitting(shape)):
-        raise InputError(f"images of {size_text(shape)} do not fit an array of {size}")
-    if count is not None:
-        images = " or ".join(str(len(o)) for o in options)
-        if not (options := [o for o in options if len(o) == count]):
-            raise InputError(f"there are {count} labels for {images} images (an array of {size})")
-
-    if shape:  # If it fits both ways, images are rows unless only the columns look like them.
-        stack = next((o for o in options if o.ndim == 2 and find_shape(o) == shape), options[0])
-    elif (reading := _by_evidence(options)) is None:
-        raise InputError(f"cannot tell the images' shape in an array of {size}: add --shape HxW")
+    smooth = [o for o in options if _looks_like_images(o)]
+    only_last = len(smooth) == 1 and smooth[0] is last
+    if shape:  # It fits both ways.
+        return last if only_last and min(shape) > 1 else first
+    if first.ndim == 2:
+        is_picture = not smooth and _roughness(first[:200].reshape(1, -1), len(last)) < SMOOTH / 2
+        if is_picture and len(first) > 1:
+            options = [first, first[None]]
+        elif only_last and matlab and len(last) > len(first):
+            return last
+        elif not any(o is last for o in smooth):
+            return first
     else:
-        stack, shape = reading
-    if stack.ndim == 2:
-        if stack.shape[1] != math.prod(shape):
-            colours = _colour_readings(stack, shape)
-            stack = grey(min(colours, key=lambda c: _roughness(grey(_some(c)), shape[1])))
-        stack = stack.reshape(-1, *shape)
-    return stack.transpose(0, 2, 1) if transpose else stack
+        for option, other in (options, options[::-1]):
+            is_square = option.shape[1] == option.shape[2] != len(option)
+            is_long = len(option) > 2 * max(option.shape[1:])
+            is_usual = option is (last if matlab else first) and _looks_like_images(option)
+            if (is_long and (is_square or is_usual)) or (
+                is_square and not _looks_like_images(other)
+            ):
+                return option
+    ways = (f"--shape {'x'.join(map(str, _shape_of(o, False)))} for {len(o):,}" for o in options)
+    raise InputError(
+        f"an array of {size} can be read in two ways: add {' samples, or '.join(ways)}"
+    )
 
 
-def _by_evidence(options: list[Array]) -> tuple[Array, Shape] | None:
-    """The one option that looks like images, with their shape. If none does, rows are samples."""
-    first = options[0]
-    if first.ndim == 3:
-        found = [(o, (o.shape[1], o.shape[2])) for o in options]
-        if len(found) == 2 and not any(height == width for _, (height, width) in found):
-            steps = [np.abs(np.diff(o[:50].astype(float), axis=0)).mean() for o in options]
-            found = [f for f, step in zip(found, steps, strict=True) if step > 1.2 * min(steps)]
-    elif not (found := [(o, shape) for o in options if (shape := find_shape(o))]):
-        length = first.shape[1]
-        if len(first) > 1 and _roughness(first[:200].reshape(1, -1), length) < SMOOTH / 2:
-            return None  # Perhaps one picture.
-        return first, (math.isqrt(length),) * 2 if is_square(length) else (1, length)
-    if len(found) > 1:
-        found = [(o, (height, width)) for o, (height, width) in found if height == width]
-    return found[0] if len(found) == 1 else None
+def as_stack(samples: Array, shape: Shape | None) -> Array:
+    """(images, height, width) from what samples_first gives."""
+    shape = shape or _shape_of(samples, or_square=True)
+    if samples.shape[1:] == shape:
+        return samples
+    length = math.prod(samples.shape[1:])
+    if not fits(length, shape) or (samples.ndim == 3 and shape != (1, length)):
+        found = size_text(samples.shape[1:])
+        raise InputError(f"images of {size_text(shape)} do not fit samples of {found} numbers")
+    if length != math.prod(shape):
+        colours = _colour_readings(samples, shape)
+        samples = grey(min(colours, key=lambda c: _roughness(grey(a_few(c)), shape[1])))
+    return samples.reshape(-1, *shape)
+
+
+def _shape_of(samples: Array, or_square: bool) -> Shape:
+    if samples.ndim == 3:
+        return samples.shape[1], samples.shape[2]
+    length, side = samples.shape[1], math.isqrt(samples.shape[1])
+    unseen = (side, side) if or_square and is_large_square(length) else (1, length)
+    return find_shape(samples) or unseen
+
+
+def _looks_like_images(samples: Array) -> bool:
+    if samples.ndim == 2:
+        return find_shape(samples) is not None
+    corner = samples[:50, :200, :200].astype(np.float64)
+    if min(corner.shape) == 1:
+        return True
+    between, down, across = (np.abs(np.diff(corner, axis=axis)).mean() for axis in range(3))
+    return bool(max(down, across) < SMOOTH * between)
 
 
 def find_shape(rows: Array) -> Shape | None:
     """The shape in which flat `rows` are smooth images, if there is one."""
-    length, some = rows.shape[1], _some(rows)
+    length, some = rows.shape[1], a_few(rows)
     side = math.isqrt(length // 3)
-    if 3 * side**2 == length and any(
-        _roughness(grey(colour), side) < SMOOTH for colour in _colour_readings(some, (side, side))
+    if (
+        length % 3 == 0
+        and is_large_square(length // 3)
+        and any(
+            _roughness(grey(colour), side) < SMOOTH
+            for colour in _colour_readings(some, (side, side))
+        )
     ):
         return side, side
     widths = range(max(4, math.isqrt(length // 8)), min(length // 4, math.isqrt(length * 8)) + 1)
@@ -111,7 +145,7 @@ def find_shape(rows: Array) -> Shape | None:
 def grey(colour: Array) -> Array:
     """(images, ..., 3) -> (images, ...). Bytes stay whole, as they do in pictures."""
     result = np.empty(colour.shape[:-1], colour.dtype)
-    whole = colour.max() > 1 and (_some(colour) % 1 == 0).all()
+    whole = colour.max() > 1 and (a_few(colour) % 1 == 0).all()
     for image, pixels in zip(result, colour, strict=True):
         image[...] = np.floor(pixels @ LUMA + 0.5) if whole else pixels @ LUMA
     return result
@@ -123,7 +157,7 @@ def _colour_readings(rows: Array, shape: Shape) -> list[Array]:
     return [rows.reshape(-1, 3, pixels).transpose(0, 2, 1), rows.reshape(-1, pixels, 3)]
 
 
-def _some(images: Array) -> Array:
+def a_few(images: Array) -> Array:
     wanted = max(8, 100_000 // images[0].size)
     return images[:: max(1, len(images) // wanted)]
 

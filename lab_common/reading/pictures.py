@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,20 +13,21 @@ from lab_common.errors import InputError
 from lab_common.reading.formats import check_size, reading
 
 SUFFIXES = re.compile(r"\.(bmp|gif|jpe?g|p[bgp]m|png|tiff?|webp)", re.IGNORECASE)
+FORMATS = ("BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
 
 
-def read_pictures(folder: Path) -> tuple[list[Array], Array | None, float | None]:
-    """Every picture in name order, their subfolders if those differ, and the value of white."""
+def read_pictures(folder: Path) -> tuple[list[Array], list[Path], float | None]:
+    """Every picture in name order, the path of each within the folder, and the value of white."""
     if not (paths := sorted(_walk(folder, ()), key=_as_people_count)):
         raise InputError(f"{folder} holds no pictures (PNG, JPEG, TIFF, BMP, GIF, WebP or PNM)")
-    pictures, classes, values = [], [], 0
+    pictures, names, values = [], [], 0
     for path in paths:
         # Given a path, Pillow maps an uncompressed TIFF into memory and then turns it wrongly.
         with reading(path, "a picture"), path.open("rb") as file, Image.open(file) as picture:
             for page in ImageSequence.Iterator(picture) if picture.format == "TIFF" else [picture]:
                 check_size(values := values + page.width * page.height, folder)
                 pictures.append(_grey(page))
-                classes.append(path.parent.relative_to(folder).as_posix())
+                names.append(path.relative_to(folder))
 
     depths = {picture.dtype.name for picture in pictures}
     if len(depths) > 1:
@@ -33,7 +35,8 @@ def read_pictures(folder: Path) -> tuple[list[Array], Array | None, float | None
             raise InputError(f"{folder} mixes pictures of different bit depths: save them alike")
         pictures = [p.astype(np.uint16) * 257 if p.itemsize == 1 else p for p in pictures]
     white = {"uint8": 255.0, "uint16": 65535.0}.get(pictures[0].dtype.name)
-    return pictures, np.array(classes) if len(set(classes)) > 1 else None, white
+    are_masks = white and max(picture.max() for picture in pictures) == 1
+    return pictures, names, 1.0 if are_masks else white
 
 
 def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
@@ -41,8 +44,16 @@ def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     for path in folder.iterdir() if folder.resolve() not in above else ():
         if path.is_dir() and not path.name.startswith("."):
             yield from _walk(path, (*above, folder.resolve()))
-        elif SUFFIXES.fullmatch(path.suffix) and not path.name.startswith("."):
+        elif not path.name.startswith(".") and (SUFFIXES.fullmatch(path.suffix) or _opens(path)):
             yield path
+
+
+def _opens(path: Path) -> bool:
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            Image.open(path, formats=FORMATS).close()
+            return True
+    return False
 
 
 def _as_people_count(path: Path) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 from lab_common.arrays import Array, value_range
 from lab_common.blocks import row_blocks
 from lab_common.errors import InputError
+from lab_common.reading.layout import a_few
 
 UNITS = (1.0, 255.0, 65535.0)  # White, in fractions, bytes and 16 bits.
 FAINTEST = 1 / 15  # Of the training data's range. Anything fainter is in some other unit.
@@ -59,14 +60,18 @@ def choose_scaling(
 ) -> Scaling:
     """For training data. A picture file states its `white`; an array's type says nothing."""
     low, high = _ends(stacks)
+    if rescale and stacks[0].shape[1] == 1:  # The columns of vectors may differ in their units.
+        scaling = scaling_to_unit_range(stacks[0][:, 0])
+        if scaling.rescaled:
+            return scaling
     if rescale or (any_range and high > low and not 1e-15 < max(-low, high) < 1e15):  # For float32.
         return Scaling(low, high - low or 1.0, True, (0.0, 1.0))
-    if not white and low >= 0 and 128 <= high <= 255 and all(map(_is_whole, stacks)):
+    if not white and _evident_unit(stacks, low, high) == 255:
         white = 255.0
     if not (white or any_range or 0 <= low <= high <= 1):
         raise InputError(
-            f"the values run from {low:.8g} to {high:.8g}, but binary units need [0, 1] or whole "
-            "numbers up to 255: add --rescale to map that range to [0, 1]"
+            f"the values run from {low:.8g} to {high:.8g}, but binary units need [0, 1] or the "
+            "bytes of an image: if they are all data, add --rescale to map them to [0, 1]"
         )
     divisor = white or 1.0
     return Scaling(divisor=divisor, seen=(low / divisor, high / divisor))
@@ -91,42 +96,59 @@ def scaling_to_unit_range(rows: Array) -> Scaling:
 def match_scaling(
     stacks: list[Array], white: float | None, trained: Scaling, any_range: bool
 ) -> Scaling:
-    """For later data: the `trained` map, converted if one is in fractions, bytes or 16 bits and the
-    other is not. The pixels must then lie about where those of the training data did.
+    """For later data: the `trained` map, converted if it is plainly in another of fractions, bytes
+    and 16 bits. The pixels must then lie about where those of the training data did.
     """
     if trained.seen is None:  # The model does not say.
         return choose_scaling(stacks, white, False, any_range)
     (low, high), (dark, bright) = _ends(stacks), trained.seen
     first, last = trained.stored_range()
-    then = _unit(last)
-    if not trained.rescaled and trained.divisor in UNITS[1:]:
+    then = next((unit for unit in UNITS if first >= 0 and unit / 2 < last <= unit * 1.001), None)
+    if np.ndim(trained.divisor):
+        then = None
+    elif not trained.rescaled and dark >= 0 and bright <= 1:
         then = float(trained.divisor)
-    now = white or (_unit(high) if low >= 0 else None)
-    factors = [now / then] if now and then else []
-    fits = []
-    for factor in factors if white and factors else [1.0, *factors]:
-        scaling = trained._replace(offset=trained.offset * factor, divisor=trained.divisor * factor)
-        black, full = scaling._replace(seen=None).stored_range()
-        start, end = ((x - black) / (full - black) for x in (low, high))
-        if trained.rescaled:
-            inside = start > -0.25 and end < 1.25 and start < 0.4
-        elif any_range:
-            inside = bool(white) or max(end - dark, bright - start) * FAINTEST <= bright - dark
-        else:
-            inside = 0 <= start <= end <= 1
-        visible = white or start == end or end - start > FAINTEST * (bright - dark)
-        if inside and visible:
-            fits.append((end - start, scaling))
-    if not fits:
+    now = white or _evident_unit(stacks, low, high)
+    factor = now / then if now and then else 1.0
+    scaling = trained._replace(offset=trained.offset * factor, divisor=trained.divisor * factor)
+
+    black, full = scaling._replace(seen=None).stored_range()
+    start, end = ((x - black) / (full - black) for x in (low, high))
+    if trained.rescaled:
+        inside = start > -0.25 and end < 1.25 and start < 0.4
+    elif any_range:
+        inside = bool(white) or max(end - dark, bright - start) * FAINTEST <= bright - dark
+    else:
+        inside = 0 <= start <= end <= 1
+    are_vectors = stacks[0].shape[1] == 1  # Counts may well be small.
+    visible = white or are_vectors or start == end or end - start > FAINTEST * (bright - dark)
+
+    # A row that would be taken for fractions if it came alone must not be divided with the others.
+    peaks = np.concatenate([stack.max(axis=(1, 2)) for stack in stacks])
+    faint = peaks[(peaks > 0) & (peaks <= 1)]
+    is_divided = high > 1 and not white and not trained.rescaled and scaling.divisor != 1
+    mixed = is_divided and (faint.size > 0 if factor != 1 else (faint < 1).any())
+    if mixed or not (inside and visible):
         raise InputError(
-            f"the values run from {low:.6g} to {high:.6g}, but those of the training data ran from "
-            f"{first:.6g} to {last:.6g}: store both on one scale"
+            f"the values run from {low:.6g} to {high:.6g} (in sample {peaks.argmax() + 1}), and "
+            f"those of the training data from {first:.6g} to {last:.6g}: correct any stray ones, "
+            "or store all on one scale"
         )
-    return max(fits, key=lambda fit: fit[0])[1]
+    return scaling
 
 
-def _unit(largest: float) -> float | None:
-    return next((unit for unit in UNITS if largest <= unit * 1.001), None)
+def _evident_unit(stacks: list[Array], low: float, high: float) -> float | None:
+    """White, if the values are fractions, or whole numbers that make use of 8 or 16 bits."""
+    if low < 0:
+        return None
+    if high <= 1:  # Images of 0 and 1 are black and white, but vectors of them may be counts.
+        return 1.0 if stacks[0].shape[1] > 1 or not all(map(_is_whole, stacks)) else None
+    white = next((unit for unit in UNITS if unit / 2 < high <= unit), None)
+    if white and all(map(_is_whole, stacks)):
+        peaks = a_few(stacks[0]).max(axis=0)
+        if np.sum(peaks == 1) <= np.count_nonzero(peaks) / 4:  # Not bits beside larger numbers.
+            return white
+    return None
 
 
 def _ends(stacks: list[Array]) -> tuple[float, float]:

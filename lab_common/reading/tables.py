@@ -1,147 +1,174 @@
-"""A text table as named arrays: its pixel columns under "data", and each other column by name."""
+"""From text to a table: its separator, its header and its cells."""
 
 import csv
 import io
 import json
+import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import Any, BinaryIO
+from collections.abc import Sequence
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from lab_common.arrays import Array
 from lab_common.errors import InputError
-from lab_common.reading.variables import LABEL_NAME, OTHER_NAME
 
 SEPARATORS = ";\t|, "
-TRUTH = {"true": 1.0, "false": 0.0}
+TOP = 60  # The separator and the header are found from this many lines.
+MANY = 8  # So many numbers do not rise from left to right by chance.
+LABEL_NAME = re.compile(r"labels?|targets?|class|digit|category|y", re.IGNORECASE)
+TRUTH = {"true": "1", "false": "0"}
+MISSING = re.compile(r"|n/?a|nan|<na>|null|[-?.]|#.*[!?]|#n/a", re.IGNORECASE)
+TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 
-def read_table(file: BinaryIO, label: str | None) -> dict[str, Array]:
-    """`label` is a column to keep apart from the pixels: a name, first or last."""
-    table = _Table(file)
-    names = table.names
-    if label in ("first", "last"):
-        named = [i for i, name in enumerate(names) if not OTHER_NAME.fullmatch(name)]
-        names[named[0 if label == "first" else -1]] = label
-    names = [label if label and name == label.lower() else name for name in names]
-
-    # Pixel columns hold numbers, and mostly share a pattern such as pixel0, pixel1 or 1x1, 1x2.
-    patterns = [re.sub(r"\d+", "#", name) for name in names]
-    usual, count = Counter(patterns).most_common(1)[0]
-    pixels = [
-        i
-        for i, name in enumerate(names)
-        if any(table.is_numeric)
-        and (patterns[i] == usual if count > len(names) / 2 else table.is_numeric[i])
-        and not (name == label or LABEL_NAME.fullmatch(name) or OTHER_NAME.fullmatch(name))
-    ]
-    values, others = table.read(sorted(set(range(len(names))) - set(pixels)))
-    if count > len(names) / 2:  # A tool may have sorted pixel10 before pixel2.
-        pixels.sort(key=lambda i: [int(number) for number in re.findall(r"\d+", names[i])])
-
-    groups = defaultdict(list)  # label_0, label_1... are one array of one-hot labels.
-    for i, column in others.items():
-        groups[names[i] if patterns.count(patterns[i]) == 1 else patterns[i]].append(column)
-    arrays = {name: g[0] if len(g) == 1 else np.column_stack(g) for name, g in groups.items()}
-    return arrays | ({"data": values.take(pixels, axis=1)} if pixels else {})
+class Table(NamedTuple):
+    values: Array  # (rows, columns), with NaN where a cell is no number
+    words: dict[int, Array]  # The cells of each column that holds more than numbers.
+    header: Sequence[str] = ()  # It may be one name short.
+    lines: Sequence[int] = ()  # Each row's line in the file.
 
 
-class _Table:
-    """The separator, the first row of data and the columns' names, found from the top lines."""
+def read_table(file: BinaryIO, has_header: bool | None, count: int | None) -> Table:
+    """`has_header` is what --header says, and `count` the number of rows that are expected."""
+    encoding = json.detect_encoding(file.read(4))  # It tells UTF-8, -16 and -32 apart.
+    file.seek(0)
+    text = enumerate(io.TextIOWrapper(file, encoding, "backslashreplace"), start=1)
+    lines = [(n, line.strip(" \n")) for n, line in text if line.strip(SEPARATORS + '"`\n\x1a')]
+    top = [line.removeprefix("#") for _, line in lines[:TOP]]
+    if not top or "\0" in "".join(top):
+        raise InputError("it holds no table, nor any other format that the labs read")
 
-    def __init__(self, file: BinaryIO) -> None:
-        encoding = json.detect_encoding(file.read(4))  # It tells UTF-8, -16 and -32 apart.
-        self.text, self.line = io.TextIOWrapper(file, encoding, "backslashreplace"), 0
-        top = {}
-        for line in islice(self._lines(0), 40):
-            top[self.line] = line.removeprefix("#")
-        if not top or any("\0" in line for line in top.values()):
-            raise InputError("it holds no table, nor any other format that the labs read")
-        lower = list(top.values())[len(top) // 2 :][:3]
-        self.separator = max(
-            SEPARATORS, key=lambda mark: sum(len(_numbers(_cells(line, mark))) for line in lower)
+    def merit(separator: str) -> tuple[int, bool]:
+        rows = [_cells(line, separator) for line in top[len(top) // 2 :][:5]]
+        return sum(map(_count_numbers, rows)), min(map(len, rows)) > 1
+
+    separator = max(SEPARATORS, key=merit)
+    rows = [_cells(line, separator) for line in top]
+    header, first = _find_header(rows)
+    if has_header is False:
+        header = []
+    elif not header and (has_header or _is_header(rows[first:], len(lines) - first, count)):
+        header, first = rows[first], first + 1
+    body = {n: line for n, line in lines[first:] if not line.startswith("# ")}
+    if not body:
+        raise InputError("the table has no rows of numbers")
+
+    worded = {i for row in rows[first:] for i in np.flatnonzero(np.isnan(_numbers(row))).tolist()}
+    try:
+        values, words = _parse(body, separator, worded)
+    except InputError:  # Slower, for True, False, decimal commas and words further down.
+        values, words = _parse(body, separator, set(range(len(rows[first]))))
+    _refuse_totals(table := Table(values, words, header, list(body)))
+    return _unpacked(table)
+
+
+def _find_header(rows: list[list[str]]) -> tuple[list[str], int]:
+    """Any header of words, and the first row below it and below any titles and units."""
+    typical = max(rows[len(rows) // 2 :], key=_count_numbers)
+    first = next(i for i, r in enumerate(rows) if _count_numbers(r) >= _count_numbers(typical) / 2)
+    while first and _count_numbers(row := rows[first - 1]):  # A row with gaps is still a row.
+        above_numbers = [c for c, t in zip(row, typical, strict=False) if not is_word(t)]
+        if any(map(is_word, above_numbers)) or (len(row) != len(typical) and is_word(row[0])):
+            break
+        first -= 1
+    width = len(typical)
+    fitting = [r[:width] for r in rows[:first] if len(r) >= width - 1 and not any(r[width:])]
+    header = max(reversed(fitting), key=lambda row: len(set(row)), default=[])
+    return header if len(set(header) - {""}) >= max(width / 2, 1) else [], first
+
+
+def _is_header(rows: list[list[str]], length: int, count: int | None) -> bool:
+    """Whether a first row that is like the others in kind holds names, such as 0, 1, 2."""
+    first, width = _numbers(rows[0]), len(rows[0])
+    numbers = first[is_number := np.isfinite(first)]
+    counts = len(numbers) > 0 and np.array_equal(numbers, range(len(numbers)))
+    if count is not None:  # A file of labels.
+        is_new = not len(numbers) and rows[0] not in rows[1:]
+        return length == count + 1 and (counts or is_new)
+    below = np.array([_numbers(row[-width:]) for row in rows[1:] if len(row) >= width], ndmin=2)
+    if not below.size or not np.isfinite(rest := below[:, is_number]).any():
+        return False
+
+    steps = np.diff(numbers)
+    rises = len(steps) > 0 and (steps > 0).all()
+    if len(steps) > 1 and np.mean((np.diff(rest) > 0).all(axis=1)) > 0.9:
+        rises = False  # So do the samples.
+    even = rises and (counts or len(steps) > 1) and np.allclose(steps, steps[0])
+    far_out = (numbers > 2 * np.nanmax(rest) - np.nanmin(rest)) & (len(rest) >= MANY)
+    stands_out = (
+        far_out.any()
+        or np.isfinite(below[:, ~is_number]).any()
+        or any(map(LABEL_NAME.fullmatch, rows[0]))
+        or (all(map(str.isalnum, filter(None, rows[0]))) and np.mean(rest % 1 > 0) > 0.9)
+    )
+    if even and (stands_out or len(numbers) >= MANY):
+        return True
+    if even or (rises and (stands_out or len(numbers) >= MANY)) or far_out.mean() > 0.5:
+        raise InputError(
+            f"the first row ({', '.join(rows[0][:4])}) may be the columns' names or a sample: "
+            "add --header or --no-header"
         )
-        rows = {number: _cells(line, self.separator) for number, line in top.items()}
-        typical = max(
-            (_cells(line, self.separator) for line in lower), key=lambda r: len(_numbers(r))
+    return False
+
+
+def _parse(
+    lines: dict[int, str], separator: str, coded: set[int]
+) -> tuple[Array, dict[int, Array]]:
+    """A table's values and words. NumPy reads numbers; each other cell is read once, by a code."""
+    codes: dict[str, int] = {}
+    coders: Any = dict.fromkeys(coded, lambda cell: codes.setdefault(cell.strip(), len(codes)))
+    unread = iter(lines.values())
+    try:
+        values = np.loadtxt(
+            unread,
+            comments=None,
+            delimiter=separator.strip(" ") or None,
+            converters=coders,
+            quotechar='"',
+            ndmin=2,
+            encoding="utf-8",
         )
-        starts = (number for number, row in rows.items() if _is_data(row, typical))
-        if (first := next(starts, None)) is None:
-            raise InputError("the table has no rows of numbers")
-        self.first, width = first, len(rows[first])
-        body = [row for number, row in rows.items() if number >= first and len(row) == width]
-        self.is_numeric = [bool(_numbers(list(cells))) for cells in zip(*body, strict=True)]
+    except ValueError as error:
+        line = list(lines)[-1 - len(list(unread))]
+        cause = re.sub(r" at row \d+|; use `usecols`.*| to float64", "", str(error))
+        raise InputError(f"line {line}: {cause}") from None
 
-        # Of the lines above the data, the header has the most names; titles and units have few.
-        header = max((rows[n] for n in rows if n < first), key=lambda r: len(set(r)), default=[])
-        if header and len(header) == width - 1:  # R's row names, or rows that end in a separator.
-            header = ["", *header] if rows[first][-1] else [*header, ""]
-        if len(header) != width or len(set(header)) <= width / 2:
-            numeric = np.flatnonzero(self.is_numeric)
-            inside = range(numeric[0], numeric[-1] + 1) if len(numeric) else ()
-            header = [
-                str(i) if i in inside else rows[first][i] and f"text {i}" for i in range(width)
-            ]
-        self.names = [name.lower() for name in header]
-
-    def read(self, apart: list[int]) -> tuple[Array, dict[int, Array]]:
-        """All the cells as numbers, and the columns `apart`, which may hold words."""
-        codes: dict[int, dict[str, int]] = {i: {} for i in apart}
-        coders = {i: _coder(codes[i]) for i in apart}
-        try:
-            values = self._parse(coders)
-        except InputError:  # Slower, for True, False and decimal commas.
-            numbers = _Numbers()
-            slowly = dict.fromkeys(range(len(self.names)), numbers.__getitem__)
-            values = self._parse(slowly | coders)
-            numbers.refuse_ambiguous_commas()
-        return values, {i: self._column(list(codes[i]), values[:, i].astype(int)) for i in apart}
-
-    def _parse(self, converters: dict[Any, Callable[[str], float]]) -> Array:
-        lines = (line.strip(" ") for line in self._lines(self.first) if not line.startswith("# "))
-        delimiter = self.separator.strip(" ") or None
-        try:
-            return np.loadtxt(
-                lines, float, None, delimiter, converters, ndmin=2, encoding="utf-8", quotechar='"'
-            )
-        except ValueError as error:
-            cause = re.sub(r" at row \d+|; use `usecols`.*| to float64", "", str(error))
-            raise InputError(f"line {self.line}: {cause}") from None
-
-    def _column(self, cells: list[str], index: Array) -> Array:
-        numbers, words = _numbers(cells), [cell for cell in cells if not _numbers([cell])]
-        if len(words) == 1 < len(numbers):  # Such as Total, or n/a.
-            raise InputError(f"{words[0]!r} is not a number, as the rest of its column is")
-        column: Array = np.array(numbers if len(numbers) == len(cells) else cells)[index]
-        return column
-
-    def _lines(self, first: int) -> Iterator[str]:
-        """The lines that hold anything, keeping the number of the latest for messages."""
-        self.text.seek(0)
-        for number, line in enumerate(self.text, start=1):
-            if number >= first and line.strip(SEPARATORS + '"`\n\x1a'):
-                self.line = number
-                yield line.rstrip("\n")
+    cells, numbers, words = np.array(list(codes), object), _numbers(list(codes)), {}
+    commas = [cell for cell in cells[np.isfinite(numbers)] if "," in cell]
+    if commas and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in commas):
+        raise InputError(f"the comma in {commas[0]} may mark decimals or thousands: remove it")
+    for i in sorted(coded):
+        code = values[:, i].astype(int)
+        values[:, i] = numbers[code]
+        if np.isnan(values[:, i]).any():
+            words[i] = cells[code]
+    return values, words
 
 
-class _Numbers(dict[str, float]):
-    """Each distinct cell's value, worked out once."""
-
-    def __missing__(self, cell: str) -> float:
-        [self[cell]] = _numbers([cell])
-        return self[cell]
-
-    def refuse_ambiguous_commas(self) -> None:
-        commas = [cell.strip() for cell in self if "," in cell]
-        if commas and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in commas):
-            raise InputError(f"the comma in {commas[0]} may mark decimals or thousands: remove it")
+def _refuse_totals(table: Table) -> None:
+    above, last = table.values[:-1], table.values[-1]
+    named = any(TOTAL.fullmatch(c[-1]) and c[-1] not in c[:-1] for c in table.words.values())
+    adds_up = np.isclose(above.sum(axis=0), last) & (np.count_nonzero(above, axis=0) > 2)
+    if named or adds_up.mean() > 0.5:
+        raise InputError(f"line {table.lines[-1]} holds totals, not a sample: remove it")
 
 
-def _coder(codes: dict[str, int]) -> Callable[[str], float]:
-    return lambda cell: codes.setdefault(cell.strip(), len(codes))
+def _unpacked(table: Table) -> Table:
+    """A column whose cells each hold a whole image becomes a column for each pixel."""
+    at = next((i for i, cells in table.words.items() if _packed(cells[0])), None)
+    if at is None:
+        return table
+    pixels, _ = _parse(dict(zip(table.lines, table.words[at], strict=True)), " ", set())
+    count, header = pixels.shape[1], list(table.header)
+    header[at : at + 1] = [f"{name}{i}" for name in header[at : at + 1] for i in range(count)]
+    words = {i + count - 1 if i > at else i: c for i, c in table.words.items() if i != at}
+    values = np.hstack([table.values[:, :at], pixels, table.values[:, at + 1 :]])
+    return Table(values, words, header, table.lines)
+
+
+def is_word(cell: str) -> bool:
+    return math.isnan(_number(cell)) and not MISSING.fullmatch(cell)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -149,20 +176,23 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
 
 
-def _numbers(cells: list[str]) -> list[float]:
-    """The values of those cells that have one."""
-    values = []
-    for cell in cells:
-        try:
-            values.append(float(TRUTH.get(cell.strip().lower(), cell.replace(",", "."))))
-        except ValueError:
-            continue
-    return values
+def _number(cell: str) -> float:
+    try:
+        return math.nan if "_" in cell else float(TRUTH.get(cell.lower(), cell.replace(",", ".")))
+    except ValueError:
+        return math.nan
 
 
-def _is_data(row: list[str], typical: list[str]) -> bool:
-    """Not a title or a header, which have few numbers, or the 0, 1, 2... that pandas writes."""
-    numbers, usual = _numbers(row), len(_numbers(typical))
-    if len(numbers) > 3:
-        return numbers[0] not in (0, 1) or bool((np.diff(numbers) != 1).any())
-    return len(numbers) >= usual / 2 and not (len(row[0]) > 1 and LABEL_NAME.fullmatch(row[0]))
+def _numbers(cells: list[str]) -> Array:
+    return np.array([_number(cell) for cell in cells])
+
+
+def _packed(cell: str) -> int:
+    """How many numbers a cell holds, if it is a list of them with spaces between."""
+    parts = cell.split()
+    return len(parts) if len(parts) > 3 and not any(map(is_word, parts)) else 0
+
+
+def _count_numbers(row: list[str]) -> int:
+    packed = [count for count in map(_packed, row) if count]
+    return int(np.isfinite(_numbers(row)).sum()) + (packed[0] if len(packed) == 1 < len(row) else 0)

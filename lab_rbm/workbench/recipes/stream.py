@@ -8,7 +8,6 @@ import numpy as np
 
 from lab_common.arrays import Array
 from lab_common.errors import InputError
-from lab_common.reading.pixel_format import PixelFormat
 from lab_common.reading.scaling import scaling_to_unit_range
 from lab_rbm.workbench.models.trained import Model
 from lab_rbm.workbench.recipes import tuning
@@ -89,7 +88,7 @@ class Stream:
             method=method,
             progress=progress,
             rng=rng,
-            pixel_format=PixelFormat(scaling=scaling),
+            pixel_format=self.model.pixel_format._replace(scaling=scaling),
         )
         trainer = self.trainer or Trainer(start.rbm, job, endless=True)
         trainer.suit(job)

@@ -82,7 +82,7 @@ class FilterBank(Model):
 
     def transform(self, samples: ArrayLike) -> Array:
         stored = as_samples(samples, len(self.whitening))
-        return self.whiten(self.pixel_format.prepare(stored, self.shape, any_range=True)) @ self.W.T
+        return self.whiten(self.pixel_format.prepare(stored, self.shape)) @ self.W.T
 
     @property
     def rica(self) -> RICA:
@@ -104,9 +104,10 @@ class Unmixing(Model):
         return np.asarray(x @ self.unwhitening)
 
     def transform(self, samples: ArrayLike) -> Array:
-        rows = as_samples(samples, len(self.whitening), finite=False)  # The result is smaller.
+        # The result is smaller, so that is what is checked for NaN.
+        rows = as_samples(samples, len(self.whitening), finite=False, names=self.pixel_format.columns)
         if self.pixel_format.shape:  # It has been through the script, which reads files as images.
-            rows = self.pixel_format.prepare(rows, self.shape, any_range=True)
+            rows = self.pixel_format.prepare(rows, self.shape)
         with np.errstate(invalid="ignore"):
             return as_samples(project(rows, self.unmixing.T, self.mean))
 
