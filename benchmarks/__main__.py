@@ -10,7 +10,7 @@ from importlib.metadata import version
 
 from threadpoolctl import threadpool_info
 
-from benchmarks import claims, density, estimators, quality, steps, waiting_times
+from benchmarks import claims, density, estimators, ica, quality, steps, waiting_times
 from benchmarks.racing import CORES, Row
 from lab_common.running.comparison import markdown_table
 
@@ -19,7 +19,9 @@ Part = Callable[[], Iterator[Row] | None]  # It gives rows of the main table, or
 PARTS: dict[str, Part] = {
     "epochs": steps.epochs,
     "rica": steps.rica,
-    "ica": estimators.ica,
+    "ica-accuracy": ica.accuracy,
+    "ica-eeg": ica.eeg,
+    "ica-speed": ica.speed,
     "estimators": estimators.fit_and_transform,
     "digits": estimators.digits,
     "claims": claims.claims,

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from picard import picard
 from scipy.ndimage import shift
 from sklearn.datasets import load_digits
 from sklearn.decomposition import FastICA
@@ -15,41 +14,11 @@ from sklearn.model_selection import train_test_split
 from sklearn.neural_network import BernoulliRBM
 
 from benchmarks.racing import Row, race, timed
-from lab_common.arrays import Array
 from lab_common.reading.images import load_images
 from lab_common.settings import DataSettings
 from lab_rbm.estimator import BinaryRBM
 from lab_rica.estimator import ReconstructionICA
 from lab_rica.workbench.inputs import MNIST
-from lab_rica.workbench.measures import amari_index
-
-
-def ica() -> Iterator[Row]:
-    """Each runs to its own convergence. picard is in its more accurate, non-orthogonal form."""
-
-    def by_picard(x: Array) -> Array:
-        whitening, unmixing, _ = picard(x.T, ortho=False, extended=False, random_state=0)
-        return np.asarray(unmixing @ whitening)
-
-    for n, sources, rounds in ((20_000, 16, 7), (200_000, 64, 1)):
-        rng = np.random.default_rng(n)
-        mixing = rng.standard_normal((sources, sources))
-        x = rng.laplace(size=(n, sources)) @ mixing.T
-        found: dict[str, Array] = {}
-        methods = {
-            "ours": lambda x: ReconstructionICA(random_state=0).fit(x).components_,
-            "FastICA": lambda x: FastICA(random_state=0).fit(x).components_,
-            "picard": by_picard,
-        }
-        jobs = {name: partial(_keep, found, name, method, x) for name, method in methods.items()}
-        yield race(f"ICA of {n:,} x {sources} Laplace sources", jobs, rounds)
-        print(
-            "  Amari index:", {name: f"{amari_index(W @ mixing):.5f}" for name, W in found.items()}
-        )
-
-
-def _keep(found: dict[str, Array], name: str, method: Any, x: Array) -> None:
-    found[name] = method(x)
 
 
 def fit_and_transform() -> Iterator[Row]:

@@ -10,12 +10,12 @@ from lab_common.blocks import map_lazily
 from lab_common.errors import InputError
 from lab_rica import soft_ica_cost as lab  # As a module: a student's own may lack the terms.
 from lab_rica.check_gradient import Cost
+from lab_rica.workbench.fitting.densities import fit_penalty, responses_of_some
 from lab_rica.workbench.fitting.penalties import (
     PENALTIES,
     Penalty,
     pooled,
     smooth_l1,
-    suited_to_sources,
     torus_pools,
 )
 from lab_rica.workbench.models.method import Method
@@ -25,7 +25,6 @@ EMPTY = 0.02  # A direction with less than this share of the largest variance ho
 TOO_ALIKE = 0.7  # The cosine beyond which two filters of an overcomplete bank repel each other.
 REPULSION = 2.0  # times the size of the L1 term, whose pull makes the twins
 COMPARED_ROWS = 200  # are enough to tell whether two costs are the same function
-JUDGED_ROWS = 20_000  # are enough to tell the shape of a source's distribution
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +61,7 @@ def ica_variant(x: Array, W: Array, epsilon: float) -> Variant:
     """What suits whitened general data x (n, components), for filters near their sources."""
     if len(W) > x.shape[1]:  # Then there are no sources, only sparse features.
         return Variant(reconstruction_scale=x.shape[1] / len(W))
-    some = x[:: math.ceil(len(x) / JUDGED_ROWS)]
-    return Variant(suited_to_sources(W.astype(np.float32) @ some.T, epsilon))
+    return Variant(fit_penalty(responses_of_some(x, W), epsilon))
 
 
 def build_cost(x: Array, W: Array, lam: float, epsilon: float, variant: Variant) -> Cost:

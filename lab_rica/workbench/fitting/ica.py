@@ -1,96 +1,118 @@
-"""What RICA needs to separate any sources, not only the sparse features of patches."""
+"""General ICA from start to end, for api.fit and the estimator."""
 
-from typing import NamedTuple
+import math
+from dataclasses import replace
+from numbers import Real
 
 import numpy as np
-from scipy.linalg import eigh
+from numpy.typing import ArrayLike
 
-from lab_common.arrays import Array
-from lab_common.blocks import row_blocks, sum_blocks
+from lab_common.arrays import Array, as_samples, column_names
+from lab_common.blocks import all_cores
 from lab_common.errors import InputError
+from lab_common.reading.pixel_format import PixelFormat
+from lab_common.reading.scaling import Scaling
+from lab_rica.workbench.fitting.costs import build_cost, ica_variant
+from lab_rica.workbench.fitting.optimising import minimise
+from lab_rica.workbench.fitting.sources import Separation, separate
+from lab_rica.workbench.fitting.spikes import are_spikes, belong_to_sources, without_spikes
+from lab_rica.workbench.fitting.start import rough_unmixing
+from lab_rica.workbench.fitting.whitening import principal_whitener
+from lab_rica.workbench.models.method import Method
+from lab_rica.workbench.models.trained import Unmixing, project, random_filters, unit_rows
 
-CONSTANT = "every column is constant, so there is nothing to learn"
+TOL = 1e-4  # as in FastICA
+ZCA_EPSILON = 1e-8  # Directions with less variance, where each column's is 1, hold only rounding.
+# An overcomplete bank stops at a gain far below its sampling error, which falls as rank / rows.
+BANK_GAIN = 20  # times tol times rank / rows,
+MOST_BANK_GAIN = 0.5  # and at most this times tol
 
 
-class Whitener(NamedTuple):
-    mean: Array  # (columns,)
-    whitening: Array  # (columns, components)
-    unwhitening: Array  # (components, columns)
+def unmix(
+    samples: ArrayLike,
+    features: int | None,
+    method: Method,
+    tol: float,
+    rng: np.random.Generator,
+    start: Array | None = None,
+    start_is_whitened: bool = True,
+) -> Unmixing:
+    """Sources if `features` is at most the number of columns, or else an overcomplete bank.
 
-
-def principal_whitener(samples: Array, most: int, negligible: float) -> Whitener:
-    """Centres and whitens samples (n, columns), keeping at most `most` principal components.
-
-    Whitening more than that would blow the noise up to the size of the signal.
+    `start` has a row for each filter, in place of random ones. It acts on the whitened rows, or
+    else on the samples themselves.
     """
-    if len(samples) < samples.shape[1]:
-        return _wide_whitener(samples, most, negligible)
-    origin = samples[0].astype(np.float64)  # Near the mean, so that no precision is lost.
+    if not isinstance(tol, Real) or not 0 <= tol < math.inf:
+        raise InputError(f"tol must be a number of 0 or more, not {tol!r}")
+    raw = as_samples(samples)
+    n, columns = raw.shape
+    with all_cores():
+        whitener = principal_whitener(raw, features or columns, method.zca_epsilon)
+        x = project(raw, whitener.whitening, whitener.mean, precision=np.float32)
+        rank = x.shape[1]
+        count = features if features and features > columns else rank
+        if start is None:
+            W = random_filters(count, rank, rng)
+        else:
+            W = _checked(start, (count, rank if start_is_whitened else columns))
+            W = unit_rows(W if start_is_whitened else W @ whitener.unwhitening.T)
+        found = _bank(x, W, method, tol) if count > rank else _sources(x, W, method, tol)
 
-    def moments(rows: slice) -> tuple[Array, Array]:
-        x = samples[rows] - origin
-        return np.ones(len(x)) @ x, x.T @ x
-
-    blocks = row_blocks(len(samples), len(origin), len(origin) ** 2)
-    shift, second = (total / len(samples) for total in sum_blocks(moments, blocks))
-    covariance = second - np.outer(shift, shift)
-    if not (varies := np.diag(covariance) > 0).any():
-        raise InputError(CONSTANT)
-    whitening = _whitening(covariance[np.ix_(varies, varies)], most, negligible)
-    full = np.zeros((len(varies), whitening.shape[1]))
-    full[varies] = whitening
-    return Whitener(mean=origin + shift, whitening=full, unwhitening=full.T @ covariance)
-
-
-def _wide_whitener(samples: Array, most: int, negligible: float) -> Whitener:
-    """With fewer rows than columns, X X' is the smaller matrix, and has the same eigenvalues."""
-    if (samples == samples[0]).all():
-        raise InputError(CONSTANT)
-    mean = samples.mean(axis=0, dtype=np.float64)
-    X = (samples - mean) / np.sqrt(len(samples))
-    variances, shares = np.linalg.eigh(X @ X.T)
-    kept = np.flatnonzero(variances > min(negligible, 0.5) * variances[-1])[-most:]
-    axes = shares[:, kept].T @ X  # Each is as long as the spread along it.
-    return Whitener(mean=mean, whitening=axes.T / variances[kept], unwhitening=axes)
+    some = raw[:: 1 + n // 1000]
+    scaling = Scaling(seen=(float(some.min()), float(some.max())))
+    model = Unmixing(
+        W=unit_rows(found.W),
+        **whitener._asdict(),
+        reconstruction_scale=rank / count,
+        pixel_format=PixelFormat(scaling=scaling, columns=column_names(samples)),
+        settings={name: getattr(method, name) for name in ("lam", "epsilon", "zca_epsilon")},
+        own_data=True,
+        iterations=found.iterations,
+        converged=found.converged,
+    )
+    return in_order(model)
 
 
-def _whitening(covariance: Array, most: int, negligible: float) -> Array:
-    """Directions with `negligible` variance are dropped. Unless the rest are too many, that is
-    judged in columns of equal variance, so that their units do not matter.
+def rank_warning(model: Unmixing, features: int | None) -> str | None:
+    if features is None or len(model.W) == features:
+        return None
+    return (
+        f"the data's rank is {len(model.W)}, so it has only that many sources, not {features}: "
+        "some columns are constant or sums of others, or there are too few rows"
+    )
+
+
+def in_order(model: Unmixing) -> Unmixing:
+    """The source that explains the most variance first, and each with the sign that makes its
+    largest entry in the mixing matrix positive.
     """
-    columns, spread = len(covariance), np.sqrt(np.diag(covariance))[:, None]
-    if most < columns:
-        variances, directions = eigh(covariance, subset_by_index=(columns - most, columns - 1))
-        if variances[0] > negligible * variances[-1]:
-            return np.asarray(directions / np.sqrt(variances))
-    variances, directions = np.linalg.eigh(covariance / spread / spread.T)
-    kept = np.flatnonzero(variances > min(negligible, variances[-1] / 2))[-most:]
-    return np.asarray(directions[:, kept] / np.sqrt(variances[kept]) / spread)
+    mixing = model.mixing
+    largest = np.take_along_axis(mixing, np.abs(mixing).argmax(axis=0)[None], axis=0)
+    order = np.argsort(-np.sum(mixing**2, axis=0), kind="stable")
+    return replace(model, W=np.where(largest.T < 0, -model.W, model.W)[order])
 
 
-def rough_unmixing(x: Array, W: Array, rng: np.random.Generator) -> Array:
-    """A start for L-BFGS: fixed-point steps on some of the whitened rows x, then on all.
-
-    Mixtures are nearly normal, so around random filters the cost is nearly flat and its sign cannot
-    be chosen. These Newton steps (Hyvarinen, 1999) mind neither.
-    """
-    some = x[rng.integers(len(x), size=count)] if len(x) > (count := 2000 + 3 * W.size) else x
-    W = W.astype(np.float32)
-    for rows, fewest, summary in ((some, 5, np.mean), (x, 2, np.min)):
-        for step in range(1, 21):
-            before, W = W, _fixed_point_step(W, rows)
-            if step >= fewest and summary(np.abs(np.einsum("ij,ij->i", before, W))) > 0.995:
-                break
-    return W.astype(np.float64)
+def _checked(start: Array, shape: tuple[int, int]) -> Array:
+    if start.shape != shape or not start.any(axis=1).all():
+        raise InputError(f"w_init must have the shape {shape} and no row of zeros")
+    return start.astype(np.float64)
 
 
-def _fixed_point_step(W: Array, x: Array) -> Array:
-    """The orthogonal matrix nearest to E[g(z) x'] - E[g'(z)] W, with g = tanh."""
+def _sources(x: Array, W: Array, method: Method, tol: float) -> Separation:
+    if len(W) == 1:  # The one component is the source.
+        return Separation(W, iterations=0, converged=True)
+    spikes = x[are_spikes(x)]
+    if len(spikes):
+        calm, rewhitening = without_spikes(x)
+        found = separate(calm, rough_unmixing(calm, W), method, tol)
+        W = found.W @ rewhitening.T
+        if not belong_to_sources(spikes @ W.T):
+            return found._replace(W=W)
+    return separate(x, rough_unmixing(x, unit_rows(W)), method, tol)
 
-    def sums(rows: slice) -> tuple[Array, Array]:
-        g = np.tanh(W @ x[rows].T)
-        return g @ x[rows], np.einsum("ij,ij->i", g, g)
 
-    g_x, g_g = sum_blocks(sums, row_blocks(len(x), len(W), W.size))
-    U, _, Vt = np.linalg.svd(g_x - (len(x) - g_g)[:, None] * W)
-    return np.asarray(U @ Vt)
+def _bank(x: Array, W: Array, method: Method, tol: float) -> Separation:
+    cost = build_cost(x, W, method.lam, method.epsilon, ica_variant(x, W, method.epsilon))
+    share = min(BANK_GAIN * x.shape[1] / len(x), MOST_BANK_GAIN)
+    fit = minimise(cost, W, method.maxiter, ftol=share * tol)
+    return Separation(fit.W, fit.iterations, converged=fit.stop_reason.startswith("converged"))

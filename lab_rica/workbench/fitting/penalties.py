@@ -10,13 +10,10 @@ from typing import Any
 import numpy as np
 
 from lab_common.arrays import Array
-from lab_common.blocks import map_blocks
 from lab_common.errors import InputError
 from lab_rica import soft_ica_cost
 
 Penalty = Callable[[Array, float], tuple[Array, Array]]
-
-SMOOTH = 1.0  # The epsilon for sources without a sharp peak.
 
 
 def smooth_l1(z: Array, epsilon: Any) -> tuple[Array, Array]:
@@ -57,30 +54,3 @@ def torus_pools(features: int, width: int) -> Array:
     cells = np.arange(side)
     ring = (cells - cells[:, None] + width // 2) % side < width
     return np.kron(ring, ring).astype(np.float32)
-
-
-def suited_to_sources(z: Array, sharp: float) -> Penalty:
-    """The smooth L1 norm with a sign and an epsilon for each filter, to suit its responses z.
-
-    With g the penalty's slope, the cost curves by E[g'(z)] - E[z g(z)] as a filter turns. That is
-    negative for flat sources such as sines, whose penalty must then be maximised (Lee, Girolami and
-    Sejnowski, 1999). Only sources with a peak at their mean gain from the `sharp` epsilon.
-    """
-
-    def shape(epsilon: float) -> tuple[Array, Array]:
-        value, g = smooth_l1(z, epsilon)
-        curvature = np.einsum("ij,ij->i", 1 - g * g, 1 / value) - np.einsum("ij,ij->i", z, g)
-        return curvature[:, None] > 0, np.abs(g.mean(axis=1, keepdims=True)) < 0.1
-
-    (sparse, _), (peaked, symmetric) = map_blocks(shape, [SMOOTH, sharp])
-    signs = np.where(sparse, 1, -1).astype(np.float32)
-    epsilons = np.where(sparse & peaked & symmetric, sharp, SMOOTH).astype(np.float32)
-
-    def signed(z: Array, _epsilon: float) -> tuple[Array, Array]:
-        value, slope = smooth_l1(z, epsilons)
-        value *= signs
-        value += 1 - signs  # L-BFGS measures progress against the cost, so keep that from zero.
-        slope *= signs
-        return value, slope
-
-    return signed

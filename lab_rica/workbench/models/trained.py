@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from lab_common.reading.pixel_format import PixelFormat, transpose_each
 from lab_rica.patches import RICA, unit_length
 
 SINGULAR = 1e-6  # A direction that is scaled by less than this share of the largest is lost.
+LARGE_MEAN = 100  # times the spread of the result, which would cost it two of its digits
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -44,7 +46,8 @@ class Model(ABC):
 
     def inverse_transform(self, responses: ArrayLike) -> Array:
         """The samples that best explain responses (n, features). A patch's length is lost."""
-        samples: Array = as_samples(responses, len(self.W)) @ self.mixing.T + self.mean
+        z = as_samples(responses, len(self.W))
+        samples: Array = (z @ self.mixing.T + self.mean).astype(np.result_type(z, np.float32))
         return transpose_each(samples, self.shape) if self.pixel_format.transposed else samples
 
     @property
@@ -56,7 +59,7 @@ class Model(ABC):
         side = math.isqrt(columns)
         return (side, side) if side**2 == columns else (1, columns)
 
-    @property
+    @cached_property
     def unmixing(self) -> Array:
         """(features, columns): the filters as they act on centred samples."""
         return self.W @ self.whitening.T
@@ -96,6 +99,7 @@ class Unmixing(Model):
 
     unwhitening: Array  # (components, columns)
     iterations: int = 0  # that L-BFGS took, if it has just been fitted
+    converged: bool = True  # False if it was stopped by their limit
 
     def whiten(self, pixels: Array) -> Array:
         return project(pixels, self.whitening, self.mean, precision=np.float32)
@@ -105,7 +109,9 @@ class Unmixing(Model):
 
     def transform(self, samples: ArrayLike) -> Array:
         # The result is smaller, so that is what is checked for NaN.
-        rows = as_samples(samples, len(self.whitening), finite=False, names=self.pixel_format.columns)
+        rows = as_samples(
+            samples, len(self.whitening), finite=False, names=self.pixel_format.columns
+        )
         if self.pixel_format.shape:  # It has been through the script, which reads files as images.
             rows = self.pixel_format.prepare(rows, self.shape)
         with np.errstate(invalid="ignore"):
@@ -127,12 +133,18 @@ def project(
 ) -> Array:
     """(rows - mean) @ matrix on all cores, with no copy of the rows."""
     given = np.result_type(rows, np.float32)
-    projected_mean = (np.full(len(matrix), mean) @ matrix).astype(given)
+    mean = np.full(len(matrix), mean)
+    # It is faster to subtract the mean from the result, but a large one would round the rest away.
+    is_large = (np.abs(mean) @ np.abs(matrix)).max() > LARGE_MEAN
+    origin = mean.astype(given) if is_large else 0
+    projected_mean = ((mean - origin) @ matrix).astype(given)
     matrix = matrix.astype(given, order="C")
     result = np.empty((len(rows), matrix.shape[1]), precision or given)
 
     def fill(block: slice) -> None:
         x = without_dc(rows[block]) if remove_dc else rows[block]
+        if is_large:
+            x = x - origin
         np.subtract(x @ matrix, projected_mean, out=result[block])
 
     blocks = row_blocks(len(rows), max(matrix.shape), matrix.size)
