@@ -1,6 +1,6 @@
 """Build the zip that the course asks for, with self-contained lab1/ (RBM) and lab2/ (RICA).
 
-Usage: python -m lab_common.hand_in labs.zip
+With --starter, it holds the labs as students get them, with the answers removed.
 """
 
 import argparse
@@ -18,7 +18,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from lab_common.errors import InputError
 from lab_common.reading.images import bundled
 from lab_common.running.console import say, script
+from lab_common.running.new_file import require_new
 from lab_common.running.run_folder import whole_file
+from lab_common.starter.assignments import RBM, RICA, Assignment, starter_code, starter_page
+from lab_common.starter.blanking import MARKER
 
 ROOT = Path(__file__).resolve().parents[1]
 DOCS = (
@@ -33,11 +36,12 @@ class Lab(NamedTuple):
     length: str  # the script's variable that says how long it trains
     data: str
     page: str
+    assignment: Assignment
 
 
 LABS = [
-    Lab("lab1", "lab_rbm/rbm.py", "maxepoch", "digitRBM.mat", "rbm.md"),
-    Lab("lab2", "lab_rica/run_soft_ica.py", "maxiter", "mnist_train.mat", "rica.md"),
+    Lab("lab1", "lab_rbm/rbm.py", "maxepoch", "digitRBM.mat", "rbm.md", RBM),
+    Lab("lab2", "lab_rica/run_soft_ica.py", "maxiter", "mnist_train.mat", "rica.md", RICA),
 ]
 
 
@@ -63,29 +67,40 @@ def code_files(lab: Lab) -> Iterator[tuple[str, bytes]]:
         )
 
 
-def other_files(lab: Lab) -> Iterator[tuple[str, bytes]]:
-    """The data with its credit, and the lab's page with its figures."""
+def data_files(lab: Lab) -> Iterator[tuple[str, bytes]]:
+    """The data with its credit."""
     yield f"data/{lab.data}", bundled(lab.data).read_bytes()
     yield "data/README.md", _without_the_workbench(bundled("README.md")).encode()
+
+
+def solved_files(lab: Lab) -> Iterator[tuple[str, bytes]]:
+    """The code, and the lab's page with its figures."""
+    yield from code_files(lab)
     page = _without_the_workbench(DOCS / lab.page).replace(lab.script, Path(lab.script).name)
     yield "README.md", page.encode()
     for name in sorted(set(re.findall(r"figures/\w+\.png", page))):
         yield name, (DOCS / name).read_bytes()
 
 
+def starter_files(lab: Lab) -> Iterator[tuple[str, bytes]]:
+    yield from starter_code(lab.assignment, code_files(lab))
+    yield "README.md", starter_page(lab.assignment, Path(lab.script).name).encode()
+
+
 def _without_the_workbench(page: Path) -> str:
     return page.read_text("utf-8").partition(WORKBENCH_HEADING)[0]
 
 
-def try_out(lab: Lab, folder: Path) -> None:
-    """Run two steps of the unzipped lab, in a process that is not told where the project is."""
+def try_out(lab: Lab, folder: Path, starter: bool) -> None:
+    """Run two steps of the unzipped lab, in a process that is not told where the project is.
+    A starter must get as far as asking for its first function."""
     name = Path(lab.script).stem
     code = f"import {name} as lab; lab.{lab.length} = 2; lab.main()"
     run = subprocess.run(
         [sys.executable, "-E", "-c", code], cwd=folder, capture_output=True, check=False
     )
-    if run.returncode:
-        lines = run.stderr.decode(errors="replace").strip().splitlines() or ["no message"]
+    lines = run.stderr.decode(errors="replace").strip().splitlines() or ["no message"]
+    if not (MARKER in lines[-1] if starter else run.returncode == 0):
         raise InputError(f"{lab.folder} does not run from the zip: {lines[-1]}")
 
 
@@ -93,24 +108,24 @@ def try_out(lab: Lab, folder: Path) -> None:
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("zip", type=Path, help="the file to write, which must be new")
-    target = parser.parse_args(argv).zip
-    if target.exists():
-        raise InputError(f"{target} exists: remove it or choose another name")
-    if not target.parent.is_dir():
-        raise InputError(f"the folder {target.parent} does not exist")
+    parser.add_argument("--starter", action="store_true", help=f"put {MARKER} for each answer")
+    flags = parser.parse_args(argv)
+    target, lab_files = flags.zip, starter_files if flags.starter else solved_files
+    require_new(target)
 
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch, "labs.zip")
         with ZipFile(draft, "w", ZIP_DEFLATED) as archive:
             for lab in LABS:
-                for name, contents in (*code_files(lab), *other_files(lab)):
+                for name, contents in (*lab_files(lab), *data_files(lab)):
                     archive.writestr(f"{lab.folder}/{name}", contents)
         shutil.unpack_archive(draft, scratch)
         for lab in LABS:
-            try_out(lab, Path(scratch, lab.folder))
+            try_out(lab, Path(scratch, lab.folder), flags.starter)
         with whole_file(target) as file:
             file.write(draft.read_bytes())
-    say(f"Wrote {target}, and ran both labs from it: lab1/rbm.py and lab2/run_soft_ica.py.")
+    tried = "ran both labs up to their first blank" if flags.starter else "ran both labs from it"
+    say(f"Wrote {target}, and {tried}: lab1/rbm.py and lab2/run_soft_ica.py.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Wrong: every Gibbs step restarts from the data, so CD-k is always CD-1."""
+"""Right as CD-1. Every Gibbs step restarts from the data, so the bonus is wrong."""
 
 import numpy as np
 from scipy.special import expit

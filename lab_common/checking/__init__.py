@@ -1,0 +1,1 @@
+"""What both labs' check.py share. Start reading at command_line.py."""

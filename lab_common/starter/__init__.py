@@ -1,0 +1,1 @@
+"""The labs with their answers removed, which `hand_in --starter` writes."""

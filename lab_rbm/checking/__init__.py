@@ -1,0 +1,1 @@
+"""The check of cd_k, and running the lab with it."""

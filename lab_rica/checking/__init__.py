@@ -1,0 +1,1 @@
+"""The checks of zca2 and soft_ica_cost, and running the lab with them."""
