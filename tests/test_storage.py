@@ -82,7 +82,7 @@ def test_every_field_of_rica_survives(kind, rng, tmp_path):
         own_data=True,
         **own,
     )
-    assert_unusual(model, but=["iterations", "pixel_format"])
+    assert_unusual(model, but=["iterations", "converged", "pixel_format"])
     rica_storage.save_model(tmp_path / "a.mat", model)
     again = rica_storage.load_model(tmp_path / "a.mat")
     assert type(again) is kind

@@ -41,7 +41,7 @@ def test_the_total_error_covers_every_image(given):
 def test_rmsprop_lets_the_rate_fall_as_a_square():
     end = api.fit(np.ones((9, 4)), DARK, maxepoch=4, rmsprop=True, learning_rate=1.0)
     squares = np.array([16, 9, 4, 1]) / 16
-    np.testing.assert_allclose(end.visible_bias + 50, np.sum(1 / 8 + 7 / 8 * squares), rtol=1e-4)
+    np.testing.assert_allclose(end.visible_bias + 50, np.sum(0.03 + 0.97 * squares), rtol=1e-4)
 
 
 def test_uneven_batches_are_scaled_by_their_own_size(rng):

@@ -104,7 +104,9 @@ def _from_arrays(arrays: dict[str, Array], request: _Request) -> Samples:
     labels, source = None, find_labels(arrays, name) if wanted is None else wanted.replace("/", ".")
     if source in arrays:
         labels = _checked(as_labels(np.atleast_1d(arrays[source])), source)
-        request = request._replace(flags=replace(request.flags, labels="none"), label_count=len(labels))
+        request = request._replace(
+            flags=replace(request.flags, labels="none"), label_count=len(labels)
+        )
     elif wanted not in (None, "none") and not re.fullmatch(r"first|last|\d+", str(wanted)):
         raise InputError(f"--labels {wanted} is neither a file nor one of {listed(arrays)}")
 

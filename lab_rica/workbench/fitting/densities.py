@@ -34,7 +34,9 @@ class FittedPenalty:
         square = np.square(z)
         square += 1
         r = np.sqrt(square)
-        if not np.any([self.skew, self.tail, self.peak, self.flat]):  # This spares most of the work.
+        if not np.any(
+            [self.skew, self.tail, self.peak, self.flat]
+        ):  # This spares most of the work.
             return self.smooth * r, self.smooth * z / r
 
         factor = self.flat * square  # The smooth, skew and flat shapes are factor * r.
