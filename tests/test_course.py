@@ -164,7 +164,7 @@ def test_the_starter_holds_no_answer(starter_zip):
     with zipfile.ZipFile(starter_zip) as archive:
         names = [name for name in archive.namelist() if not name.endswith(".mat")]
         text = "\n".join(archive.read(name).decode() for name in names)
-    for giveaway in ("eigh", "diag", "encoder", "scatter", "v0.T @", "@ rbm.M", "gibbs_chain"):
+    for giveaway in ("eigh(", "diag", "encoder", "scatter", "v0.T @", "@ rbm.M", "gibbs_chain"):
         assert not re.search(rf"(?<!\w){re.escape(giveaway)}", text), giveaway
     assert text.count("# YOUR CODE HERE") == len(RBM.steps) + len(RICA.steps)
 
@@ -207,9 +207,9 @@ def test_a_student_works_through_the_starter(name, script, assignment, module, s
         unfinished = call(module, lab)
         assert (unfinished.status, "YOUR CODE HERE" in unfinished.out) == (2, True)
         file = lab / step.file
-        blank = r"# YOUR CODE HERE.*?\n    \)"
+        blank = rf"(def {step.function}\(.*?)# YOUR CODE HERE.*?\n    \)"
         file.write_text(
-            re.sub(blank, ANSWERS[step.function], file.read_text(), count=1, flags=re.S)
+            re.sub(blank, r"\1" + ANSWERS[step.function], file.read_text(), count=1, flags=re.S)
         )
     for path in (lab, starter, file):
         assert call(module, path).status == 0

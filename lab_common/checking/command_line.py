@@ -95,10 +95,11 @@ def _run(solution: Solution, verdicts: Sequence[Verdict], run_lab: RunLab) -> No
     for file in dict.fromkeys(solution.sources.values()):
         with beside(file):
             loaded[file] = functions_of(file)
+    files = {exercise.part: file for exercise, file in solution.sources.items()}
     right = {}
     for verdict in verdicts:
         if (exercise := verdict.exercise) and verdict.conventions:
-            function = loaded[solution.sources[exercise]][exercise.function]
+            function = loaded[files[exercise.part]][exercise.function]
             right[exercise.part] = (function, verdict.conventions)
     try:
         run_lab(right)

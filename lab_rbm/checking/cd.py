@@ -98,9 +98,14 @@ def _causes(mean: Mean, k: int) -> list[str]:
 
     for count in (0, 1, 2):
         candidates = filter(_can_go_together, itertools.combinations(slips(k), count))
-        made = min(candidates, key=distance)
-        if distance(made) < mean.margin:
-            return [slip.sentence for slip in made]
+        fitting = sorted((m for m in candidates if distance(m) < mean.margin), key=distance)
+        if fitting:  # A chain that is not random can hide which of several slips it also makes.
+            as_near = [m for m in fitting if np.isclose(distance(m), distance(fitting[0]))]
+            stories = [[slip.sentence for slip in made] for made in as_near]
+            sure = [each for each in stories[0] if all(each in story for story in stories)]
+            if 0 < len(sure) < count:
+                return [*sure, "Something else is wrong too: correct this, and check again."]
+            return stories[0]
 
     right = expectations(Chain(k))[-1]
     if not (mean.deltas.visible_bias.any() and mean.deltas.hidden_bias.any()):

@@ -11,7 +11,7 @@ from lab_common.arrays import Array
 N, PIXELS, FEATURES = 23, 9, 4  # All different, so that a transpose cannot pass.
 EPSILON = 0.2
 TOLERANCE = 3e-4  # Allows for float32, and for a small guard against a row of zeros.
-ROUNDS = 12  # of refining epsilon. The L1 term depends on it so little that each gains a lot.
+ROUNDS = 60  # of refining epsilon, at most. A large one needs many.
 
 # The right form of each term comes first. The others are named by what is wrong with them.
 SPARSITY: dict[str, Callable[[Array, float], float]] = {
@@ -99,10 +99,13 @@ def match(form: Form, costs: Array) -> Match:
     sizes = np.abs(costs[:-1]) + np.finfo(float).tiny
     epsilon = EPSILON if costs[-1] else 0.0
     for _round in range(ROUNDS):
+        before = epsilon
         penalties = [SPARSITY[form.sparsity](z, epsilon) for z in responses]
         terms = np.column_stack([penalties, errors])[:-1]
         weights = np.linalg.lstsq(terms / sizes[:, None], costs[:-1] / sizes, rcond=None)[0]
         if explained := weights[0] * penalties[-1]:  # It grows as the square root of epsilon.
             epsilon = min(epsilon * (costs[-1] / explained) ** 2, 1 / TOLERANCE)
+        if np.isclose(epsilon, before, rtol=1e-6, atol=0):
+            break
     error = np.abs((terms @ weights - costs[:-1]) / sizes).max()
     return Match(float(error), form, float(epsilon), *map(float, weights))

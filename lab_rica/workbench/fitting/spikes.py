@@ -17,7 +17,7 @@ def are_spikes(x: Array) -> Array:
 
 
 def without_spikes(x: Array) -> tuple[Array, Array]:
-    """x with its spikes cut to the usual length and whitened again, and the matrix that did that."""
+    """x with its spikes cut to the usual length, whitened again; and that whitening matrix."""
     x, rewhitening = x.copy(), np.eye(x.shape[1])
     for _round in range(ROUNDS):
         spikes = are_spikes(x)
