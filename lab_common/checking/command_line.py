@@ -91,6 +91,8 @@ def _parse(argv: Sequence[str] | None, about: str | None) -> argparse.Namespace:
 
 def _run(solution: Solution, verdicts: Sequence[Verdict], run_lab: RunLab) -> None:
     """In this process and with no time limit, so that it prints and stops as the lab does."""
+    from lab_common.blocks import all_cores  # Only now: SciPy is slow to import.
+
     loaded = {}
     for file in dict.fromkeys(solution.sources.values()):
         with beside(file):
@@ -102,7 +104,8 @@ def _run(solution: Solution, verdicts: Sequence[Verdict], run_lab: RunLab) -> No
             function = loaded[files[exercise.part]][exercise.function]
             right[exercise.part] = (function, verdict.conventions)
     try:
-        run_lab(right)
+        with all_cores():  # It holds BLAS to one thread, as the top of each script does.
+            run_lab(right)
     except (InputError, OSError, MemoryError):
         raise
     except Exception as error:
