@@ -9,7 +9,7 @@ from lab_common.arrays import Array
 from lab_rica.check_gradient import Cost
 from lab_rica.workbench.fitting.costs import Variant, build_cost
 from lab_rica.workbench.fitting.densities import FittedPenalty, fit_penalty, responses_of_some
-from lab_rica.workbench.fitting.optimising import minimise
+from lab_rica.workbench.fitting.optimising import Fit, minimise
 from lab_rica.workbench.models.method import Method
 from lab_rica.workbench.models.trained import unit_rows
 
@@ -17,6 +17,8 @@ ROUND = 15  # iterations, after which the penalties and the curvatures are out o
 SETTLED = 10  # times tol. A round that turns no filter by more would hardly change its penalty.
 # Sampling error costs about weights / rows for each row. A round ends at an iteration that gains
 SMALL_GAIN = 4  # this times tol times that.
+# Data that is no mixture of sources, such as digits, goes on gaining a little for ever. So a full
+CREEPING = 200  # round that adds under this times tol to the gain so far is the last.
 CURVATURE_ROWS = 8000
 CURVATURE_STEP = 0.05
 FLATTEST = 0.01  # Two normal sources have no curvature, and would ask for an endless step.
@@ -34,7 +36,7 @@ def separate(x: Array, W: Array, method: Method, tol: float) -> Separation:
     The smooth shape alone goes first. It has fewer local minima, so the seed matters less.
     """
     small_gain = SMALL_GAIN * tol * W.size / len(x)
-    iterations, smooth_only = 0, True
+    iterations, gain_so_far, smooth_only = 0, 0.0, True
     while iterations < method.maxiter:
         z = responses_of_some(x, W)
         penalty = fit_penalty(z, method.epsilon, smooth_only)
@@ -42,15 +44,18 @@ def separate(x: Array, W: Array, method: Method, tol: float) -> Separation:
         scale = pair_scaling(method.lam * curvatures(z, penalty, method.epsilon))
         allowed = min(ROUND, method.maxiter - iterations)
         before = W
-        W, used = _minimise_by_pairs(cost, W, scale, len(x), allowed, small_gain)
+        fit = _minimise_by_pairs(cost, W, scale, len(x), allowed, small_gain)
+        W, used, gain = fit.W, fit.iterations, fit.costs[0] - fit.costs[-1]
         iterations += used
+        gain_so_far += gain
 
         turn = 1 - np.abs(np.sum(before * W, axis=1)).min()
-        has_settled = used == 0 or (used < allowed and turn <= SETTLED * tol)
+        is_still = used == 0 or (used < allowed and turn <= SETTLED * tol)
+        has_settled = is_still or (used == ROUND and gain < CREEPING * tol * gain_so_far)
         if has_settled and not smooth_only:
             return Separation(W, iterations, converged=True)
-        if has_settled or iterations > method.maxiter / 2:
-            smooth_only = False
+        if smooth_only and (has_settled or iterations > method.maxiter / 2):
+            gain_so_far, smooth_only = 0.0, False
     return Separation(W, iterations, converged=False)
 
 
@@ -86,7 +91,7 @@ def pair_scaling(curvature: Array) -> Callable[[Array], Array]:
 
 def _minimise_by_pairs(
     cost: Cost, W: Array, scale: Callable[[Array], Array], rows: int, maxiter: int, gain: float
-) -> tuple[Array, int]:
+) -> Fit:
     """L-BFGS on theta, for the filters W + length * scale(theta) W, around which the cost is about
     equally curved in all directions. It stops at an iteration that gains less than `gain` per row.
     """
@@ -102,4 +107,4 @@ def _minimise_by_pairs(
         return (value - first_value) / rows, length * scale(grad @ W.T) / rows
 
     fit = minimise(scaled_cost, np.zeros_like(W), maxiter, ftol=gain)
-    return unit_rows(filters(fit.W)), fit.iterations
+    return fit._replace(W=unit_rows(filters(fit.W)))
