@@ -82,7 +82,9 @@ def fit_penalty(z: Array, epsilon: float, smooth_only: bool = False) -> FittedPe
     noise = (np.einsum("fsp,fp->fs", evidence**2, shares) - weights**2) / z.shape[1]
 
     # A weight that chance could explain would only add noise. The first shape is always kept.
-    trust = np.maximum(0, 1 - CAUTION * noise / (weights**2 + np.finfo(float).tiny))
+    trust = np.maximum(0, weights**2 - CAUTION * np.abs(noise)) / (
+        weights**2 + np.finfo(float).tiny
+    )
     weights[:, 1:] *= 0 if smooth_only else trust[:, 1:]
     weights /= np.maximum(1, np.sum(weights**2, axis=1, keepdims=True) / STEEPEST)
     of_shapes = np.einsum("fs,fst->tf", weights, combine[:, 2:, 2:])

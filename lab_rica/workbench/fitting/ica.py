@@ -16,7 +16,6 @@ from lab_rica.workbench.fitting.costs import build_cost, ica_variant
 from lab_rica.workbench.fitting.optimising import minimise
 from lab_rica.workbench.fitting.sources import Separation, separate
 from lab_rica.workbench.fitting.spikes import are_spikes, belong_to_sources, without_spikes
-from lab_rica.workbench.fitting.start import rough_unmixing
 from lab_rica.workbench.fitting.whitening import principal_whitener
 from lab_rica.workbench.models.method import Method
 from lab_rica.workbench.models.trained import Unmixing, project, random_filters, unit_rows
@@ -104,11 +103,11 @@ def _sources(x: Array, W: Array, method: Method, tol: float) -> Separation:
     spikes = x[are_spikes(x)]
     if len(spikes):
         calm, rewhitening = without_spikes(x)
-        found = separate(calm, rough_unmixing(calm, W), method, tol)
+        found = separate(calm, W, method, tol)
         W = found.W @ rewhitening.T
         if not belong_to_sources(spikes @ W.T):
             return found._replace(W=W)
-    return separate(x, rough_unmixing(x, unit_rows(W)), method, tol)
+    return separate(x, unit_rows(W), method, tol)
 
 
 def _bank(x: Array, W: Array, method: Method, tol: float) -> Separation:

@@ -10,13 +10,14 @@ from lab_rica.check_gradient import Cost
 from lab_rica.workbench.fitting.costs import Variant, build_cost
 from lab_rica.workbench.fitting.densities import FittedPenalty, fit_penalty, responses_of_some
 from lab_rica.workbench.fitting.optimising import Fit, minimise
+from lab_rica.workbench.fitting.start import rough_unmixing
 from lab_rica.workbench.models.method import Method
 from lab_rica.workbench.models.trained import unit_rows
 
 ROUND = 15  # iterations, after which the penalties and the curvatures are out of date
 SETTLED = 10  # times tol. A round that turns no filter by more would hardly change its penalty.
 # Sampling error costs about weights / rows for each row. A round ends at an iteration that gains
-SMALL_GAIN = 4  # this times tol times that.
+SMALL_GAIN = 1  # this times tol times that.
 # Data that is no mixture of sources, such as digits, goes on gaining a little for ever. So a full
 CREEPING = 200  # round that adds under this times tol to the gain so far is the last.
 CURVATURE_ROWS = 8000
@@ -31,12 +32,14 @@ class Separation(NamedTuple):
 
 
 def separate(x: Array, W: Array, method: Method, tol: float) -> Separation:
-    """From a rough, square W for the whitened rows x. `tol` is a turn, as 1 - |cosine|.
+    """From any square W, for the whitened rows x. `tol` is a turn, as 1 - |cosine|.
 
-    The smooth shape alone goes first. It has fewer local minima, so the seed matters less.
+    Unless the start is clear, the smooth shape alone goes first. It has fewer local minima, so the
+    seed matters less.
     """
     small_gain = SMALL_GAIN * tol * W.size / len(x)
-    iterations, gain_so_far, smooth_only = 0, 0.0, True
+    W, is_clear = rough_unmixing(x, W)
+    iterations, gain_so_far, smooth_only = 0, 0.0, not is_clear
     while iterations < method.maxiter:
         z = responses_of_some(x, W)
         penalty = fit_penalty(z, method.epsilon, smooth_only)
