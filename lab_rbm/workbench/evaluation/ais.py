@@ -29,6 +29,9 @@ LEGS = 100  # Threads meet this many times on the way, for progress reports and 
 DRAWS = 20  # from each component, to see how often it turns each hidden unit on
 RAREST = 0.01  # A base that all but rules out a hidden state would never let chains reach it.
 COMPONENT_STEPS = 4  # c seldom changes, so it is drawn again only once in this many steps.
+CROWDING = 2.5  # 1 - beta falls as the share of the steps that are left, to this power.
+LONG_RUN = 2000  # steps. The early ones are then small anyway, so more can go to the end:
+LONG_CROWDING = 5
 OnLeg = Callable[[], object] | None
 
 
@@ -94,7 +97,8 @@ def reverse_ais(
 
 def _betas(steps: int) -> Array:
     """Crowded towards 1, where the chains are slowest and most of the variance arises."""
-    return (1 - np.linspace(1, 0, steps + 1) ** 2.5).astype(np.float32)
+    crowding = LONG_CROWDING if steps > LONG_RUN else CROWDING
+    return (1 - np.linspace(1, 0, steps + 1) ** crowding).astype(np.float32)
 
 
 def _hidden_log_odds(rbm: RBM, mixture: Mixture) -> Array:

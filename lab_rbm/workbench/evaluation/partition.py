@@ -19,9 +19,12 @@ from lab_rbm.workbench.evaluation.likelihood import (
 from lab_rbm.workbench.models.mixture import Mixture, fit_mixture
 
 SEARCH_CHAINS = 500  # at the most, to look for the model's own modes
-SEARCH_STEPS = 50  # A chain falls into a mode within a few dozen.
+SEARCH_STEPS = 50  # A chain falls into a mode within a few dozen,
+LONG_SEARCH_STEPS = 800  # but finds the deep ones late, which matters if the data is not known.
 PILOT_STEPS = (100, 400, 1600)  # Each of these rounds finds the base's shares for the next.
 MOST_STEPS = 6400  # unless the user says how many
+LARGE_MODEL = 200_000  # weights. Its steps are slow, so it takes at most
+LARGE_MODEL_STEPS = 3200
 KEPT_SHARE = 0.2  # of the first shares stays in the base, in case a pilot has underrated a mode.
 GOOD_ERROR = 0.025  # nats. No longer round is needed, because 0.1 is four times this.
 
@@ -46,7 +49,7 @@ def estimate_log_z(
         return LogZ(exact_log_z(rbm))
     count = int(np.clip(CHAINS_TIMES_WEIGHTS // rbm.M.size, FEWEST_CHAINS, MOST_CHAINS))
     rng = np.random.default_rng(seed)
-    for chains in ais_rounds(rbm, mixture, count, steps or MOST_STEPS, rng, on_leg):
+    for chains in ais_rounds(rbm, mixture, count, steps or _most_steps(rbm), rng, on_leg):
         if steps is None and chains.steps > PILOT_STEPS[0] and chains.error() < GOOD_ERROR:
             break
     return LogZ(chains.log_z(), chains.error(), chains)
@@ -72,13 +75,17 @@ def ais_rounds(
     """Ever longer runs of `count` chains, up to `steps`. Each puts its chains where the run before
     it found the model's mass.
     """
-    search_steps = min(SEARCH_STEPS, 1 + steps // 4)
+    search_steps = min(LONG_SEARCH_STEPS if mixture is None else SEARCH_STEPS, 1 + steps // 4)
     first = base = map_modes(rbm, mixture, rng, min(count, SEARCH_CHAINS), search_steps)
     for length in _round_lengths(steps):
         chains = forward_ais(rbm, base, count, length, rng, on_leg)
         yield chains
         found = chains.reweighted_base().shares
         base = first._replace(shares=KEPT_SHARE * first.shares + (1 - KEPT_SHARE) * found)
+
+
+def _most_steps(rbm: RBM) -> int:
+    return LARGE_MODEL_STEPS if rbm.M.size > LARGE_MODEL else MOST_STEPS
 
 
 def _round_lengths(steps: int) -> list[int]:
@@ -90,7 +97,7 @@ def most_legs(rbm: RBM, steps: int | None) -> int:
     """How often estimate_log_z may call on_leg."""
     if min(rbm.M.shape) <= MAX_EXACT_UNITS:
         return 0
-    return LEGS * len(_round_lengths(steps or MOST_STEPS))
+    return LEGS * len(_round_lengths(steps or _most_steps(rbm)))
 
 
 def map_modes(
@@ -107,9 +114,12 @@ def map_modes(
     def settle(block: tuple[slice, np.random.Generator]) -> Array:
         rows, rng = block
         p_h = np.tile(share_on[rows, None], len(rbm.hidden_bias))
-        for _step in range(steps):
+        seen = []
+        for steps_left in reversed(range(steps)):
             _, v, p_h = gibbs_step(rbm, p_h, rng, sample_independently)
-        return v
+            if steps_left % SEARCH_STEPS == 0 and steps_left < steps / 2:
+                seen.append(v)
+        return np.concatenate(seen)
 
     share_on = np.linspace(0, 1, count, dtype=np.float32)
     with all_cores():
