@@ -263,7 +263,19 @@ def test_a_decay_that_is_given_is_never_tried_against_others(decay, small, monke
         assert (model.learning["trials"], getattr(model.method, decay)) == ([], 0.0123)
 
 
-def test_held_out_rows_are_never_trained_on(monkeypatch):
+@pytest.mark.parametrize("dark", [False, True])
+def test_a_model_that_overfits_ends_by_learning_from_its_held_out_rows(dark, small, monkeypatch):
+    x, settings = small ^ dark, dict(recipe="tuned", nhidden=17, maxepoch=400, l1_decay=0.02)
+    held_out = x[np.random.default_rng(tuning.SPLIT_SEED).permutation(200)[:20]]
+    monkeypatch.setattr(Monitor, "overfitting", lambda monitor: 1.0)
+    model = api.fit(x, **settings)
+    assert api.log_likelihood(model, held_out) > model.learning["curve"][-1]["held_out"] + 0.3
+    validated = api.fit(x[::2], validation=x[1::2], **settings)
+    best = max(checkpoint["held_out"] for checkpoint in validated.learning["curve"])
+    assert api.log_likelihood(validated, x[1::2]) == pytest.approx(best, abs=0.3)
+
+
+def test_rows_are_not_trained_on_while_they_are_held_out(monkeypatch):
     seen, real = [], tuned.train_in_batches
     monkeypatch.setattr(
         tuned, "train_in_batches", lambda rbm, job: seen.append(job) or real(rbm, job)

@@ -1,5 +1,6 @@
 """The tuned recipe: hold rows out, train, and try again if the model overfits or diverges."""
 
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from lab_common.running.training_log import Trial, ignore
 from lab_rbm.model import RBM, initial_rbm
 from lab_rbm.workbench.evaluation.monitor import Monitor, plan_checkpoints
 from lab_rbm.workbench.models.method import Method
-from lab_rbm.workbench.models.trained import Model, TrialScore
+from lab_rbm.workbench.models.trained import Model, TrialScore, inverted
 from lab_rbm.workbench.recipes import tuning
 from lab_rbm.workbench.recipes.batches import train_in_batches
 from lab_rbm.workbench.recipes.choosing import MAX_EXACT_TRAINING_UNITS, rmsprop_rate
@@ -22,6 +23,7 @@ TRIED_SETTINGS = ("weight_decay", "l1_decay", "learning_rate")
 
 def train_tuned(job: Job, start: RBM | None) -> Model:
     """Reports each epoch of the first run, and then each trial."""
+    all_rows = job.data if job.held_out is None else None
     if job.held_out is None:
         job = hold_rows_out(job)
     first = run_once(job, start)
@@ -38,7 +40,26 @@ def train_tuned(job: Job, start: RBM | None) -> Model:
     learning = model.record.learning
     if start is None and model.record.diverged and learning and learning.kept_epoch == 0:
         raise InputError("training diverged before it had learned anything: lower --learning-rate")
+    if all_rows is not None and first.overfitting() > tuning.MILD_OVERFIT:
+        return learn_from_all(model, replace(job, data=all_rows, held_out=None))
     return model
+
+
+def learn_from_all(model: Model, job: Job) -> Model:
+    """A model that overfits is short of rows. So once the held-out ones have made their choice,
+    the end of the chosen run is repeated with them among the others.
+    """
+    method, learning = model.method, model.record.learning
+    assert method is not None
+    assert learning is not None
+    is_short = method.maxepoch * method.batches(len(job.data)) < tuning.SHORTEST_TRIAL
+    if is_short or learning.kept_epoch != method.maxepoch:  # More training would do it no good.
+        return model
+    epochs_done = int((1 - tuning.REPEATED_SHARE) * method.maxepoch)
+    job = replace(job, method=method, progress=replace(job.progress, epochs_done=epochs_done))
+    start = inverted(model.rbm) if method.invert else model.rbm
+    [(rbm, _)] = deque(train_in_batches(start, job), maxlen=1)  # Only the last epoch's is wanted.
+    return replace(model, rbm=inverted(rbm) if method.invert else rbm)
 
 
 def hold_rows_out(job: Job) -> Job:

@@ -46,6 +46,7 @@ DENSE_PRIOR = (14, 2)  # for many small ones
 SHORTEST_TRIAL = 200  # updates. In fewer, a decay has no time to act.
 RETRY_RATE_SHARE = 1 / 4  # for a run that follows one that diverged
 MOST_RUNS = 6
+REPEATED_SHARE = 0.2  # of the chosen run, at its end, is repeated on all the rows.
 MOST_WORK = 2.5e10  # updates times weights, for all runs together: about five minutes
 JUDGING_SHARE = 0.08  # of a run's work. Trials differ by little, so they are scored with care.
 
