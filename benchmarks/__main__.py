@@ -31,7 +31,7 @@ PARTS: dict[str, Part] = {
 LONG: dict[str, Part] = {
     "peers": quality.peers,
     "density": density.density,
-    "twenty-minutes": quality.longest,
+    "mnist": quality.on_mnist,
 }
 COLUMNS = {
     "work": ("work", ""),

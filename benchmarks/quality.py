@@ -24,9 +24,12 @@ from lab_rbm.workbench.models.mixture import fit_mixture
 from lab_rica.workbench.inputs import MNIST
 
 SETTINGS = list(itertools.product((20, 100), (0.01, 0.05, 0.2)))  # a batch size and a rate
-PEERS = {"scikit-learn": rbm_peers.scikit_learn, "torch": rbm_peers.plain_torch}
+PEERS: dict[str, Callable[..., Iterator[RBM]]] = {
+    "scikit-learn": rbm_peers.scikit_learn,
+    "torch": partial(rbm_peers.plain_torch, persistent=True),
+}
 SCREENING_SECONDS, SCORED_AT = 5.0, [2.5, 5, 10, 20, 40, 60]
-LONG_RUNS: list[tuple[int, dict[str, Any]]] = [(16, {}), (500, {}), (1500, {})]
+LONG_RUNS: list[tuple[int, dict[str, Any]]] = [(16, {}), (500, {})]
 
 
 def mnist(nhidden: int) -> tuple[Array, Array]:
@@ -82,7 +85,7 @@ def _snapshots(
     return kept
 
 
-def longest() -> None:
+def on_mnist() -> None:
     for nhidden, given in LONG_RUNS:
         train, test = mnist(nhidden)
         with turn(CORES):

@@ -26,21 +26,23 @@ def scikit_learn(
 
 
 def plain_torch(
-    epochs: Iterable[Array], nhidden: int, batch_size: int, rate: float
+    epochs: Iterable[Array], nhidden: int, batch_size: int, rate: float, persistent: bool = False
 ) -> Iterator[RBM]:
-    """The handout's CD-1. Comparing with torch.rand is faster than torch.bernoulli."""
+    """The handout's CD-1, or the same with chains that persist from one batch to the next."""
 
-    def sample(p: torch.Tensor) -> torch.Tensor:
+    def sample(p: torch.Tensor) -> torch.Tensor:  # This is faster than torch.bernoulli.
         return torch.rand_like(p).lt_(p)
 
     M = 0.01 * torch.randn(784, nhidden)
     visible_bias, hidden_bias, error = torch.zeros(784), torch.zeros(nhidden), 0.0
+    p_h1 = torch.zeros(batch_size, nhidden)
     for images in epochs:
         data, n = torch.from_numpy(images), len(images)
         for batch in (data if batch_size == n else data[torch.randperm(n)]).split(batch_size):
             v0 = sample(batch)
             p_h0 = torch.addmm(hidden_bias, v0, M).sigmoid_()
-            v1 = sample(torch.addmm(visible_bias, sample(p_h0), M.T).sigmoid_())
+            h = sample(p_h1 if persistent else p_h0)
+            v1 = sample(torch.addmm(visible_bias, h, M.T).sigmoid_())
             p_h1 = torch.addmm(hidden_bias, v1, M).sigmoid_()
             step = rate / len(batch)
             M.addmm_(v0.T, p_h0, alpha=step).addmm_(v1.T, p_h1, alpha=-step)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import h5py
 import numpy as np
 from PIL import Image
 from scipy.io import savemat
@@ -38,6 +39,8 @@ COMMANDS = [
     "lab_rica/run_soft_ica.py --features 75 --patch-width 5 --data small.npy",
     "lab_rica/run_soft_ica.py --features 64 --pooling 3",
     "lab_rica/check.py soft_ica_cost.py",
+    "lab_rica/check.py class-of-6",
+    "lab_rica/check.py class-of-60",
 ]
 GROWING = [
     "lab_rbm/rbm.py --data x.npy --maxepoch 20",
@@ -68,11 +71,21 @@ def waits() -> None:
         np.save(f"{folder}/small.npy", images.reshape(-1, 28, 28)[::5, :, 4:24][:1965])
         for name in ("lab_rbm/cd_k.py", "lab_rica/soft_ica_cost.py"):
             Path(folder, Path(name).name).write_bytes((ROOT / name).read_bytes())
+        for size in (6, 60):
+            Path(folder, f"class-of-{size}").mkdir()
+            for student in range(size):
+                copy = Path(folder, f"class-of-{size}", f"{student}.py")
+                copy.write_bytes((ROOT / "lab_rica/soft_ica_cost.py").read_bytes())
         rows = [{"work": f"`{c.split('/')[1]}`", "seconds": run(c, folder)[0]} for c in COMMANDS]
-    for nhidden in (16, 20, 500):
+    for nhidden in (16, 500):
         model = api.fit(images, nhidden=nhidden, maxepoch=5)
         jobs[f"`log_likelihood`, {nhidden} units"] = partial(api.log_likelihood, model, images)
-    jobs["100 samples of 1,000 steps, 500 units"] = partial(api.draw_samples, model, images[:100])
+        for count in (100, 1000):
+            halves = np.where(np.arange(784) < 392, images[: count // 10], np.nan)
+            jobs[f"`sample`, {count:,} draws, {nhidden} units"] = partial(api.sample, model, count)
+            jobs[f"`complete`, {len(halves)} rows, {nhidden} units"] = partial(
+                api.complete, model, halves
+            )
     rows += [{"work": name, "seconds": timed(job)[0]} for name, job in jobs.items()]
     print(markdown_table(rows, {"work": ("work", ""), "seconds": ("seconds", ".2f")}))
 
@@ -111,6 +124,8 @@ def _write_every_format(images: Array, folder: Path) -> list[str]:
     (folder / "table.gz").write_bytes(gzip.compress(text.encode(), 1))
     (folder / "decimal-commas.csv").write_text(text.replace(",", ",0;"))
     np.save(folder / "colour.npy", np.repeat(images[..., None], 3, axis=3))
+    with h5py.File(folder / "groups.h5", "w") as file:
+        file["train/images"] = images
     savemat(folder / "cells.mat", {"images": np.fromiter(images, object)})
     (folder / "pictures").mkdir()
     for i, image in enumerate(images):
