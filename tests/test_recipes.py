@@ -265,7 +265,7 @@ def test_a_decay_that_is_given_is_never_tried_against_others(decay, small, monke
 
 @pytest.mark.parametrize("dark", [False, True])
 def test_a_model_that_overfits_ends_by_learning_from_its_held_out_rows(dark, small, monkeypatch):
-    x, settings = small ^ dark, dict(recipe="tuned", nhidden=17, maxepoch=400, l1_decay=0.02)
+    x, settings = small ^ dark, dict(recipe="tuned", nhidden=16, maxepoch=400, l1_decay=0.02)
     held_out = x[np.random.default_rng(tuning.SPLIT_SEED).permutation(200)[:20]]
     monkeypatch.setattr(Monitor, "overfitting", lambda monitor: 1.0)
     model = api.fit(x, **settings)
