@@ -95,6 +95,21 @@ def test_ais_weighs_every_mode(knows_its_data, model, monkeypatch):
     assert found.value == pytest.approx(exact_log_z(model.rbm), abs=0.1)
 
 
+def test_a_plain_base_is_used_only_if_it_misses_no_mode(monkeypatch):
+    monkeypatch.setattr(partition, "MAX_EXACT_UNITS", 0)
+    monkeypatch.setattr(partition, "POOR_ERROR", 0)
+    ends = np.float32([[2.5] * 300, [-2.5] * 300])
+    wells = two_wells(300, 4, share_up=0.7)
+    mostly_down = Mixture(np.float32([0.1, 0.9]), ends)
+    found = partition.estimate_log_z(wells, mostly_down, steps=300, seed=0)
+    assert found.value == pytest.approx(exact_log_z(wells), abs=0.15)
+
+    flat = wells._replace(M=0 * wells.M, visible_bias=0 * wells.visible_bias)
+    found = partition.estimate_log_z(flat, Mixture(np.float32([0.5, 0.5]), ends), steps=300, seed=0)
+    assert len(found.chains.base.shares) == 1
+    assert found.value == pytest.approx(exact_log_z(flat), abs=0.05)
+
+
 def test_a_rows_score_is_the_same_alone_among_others_and_after_saving(three, tmp_path):
     model = api.fit(three, recipe="tuned", nhidden=24, maxepoch=100, l1_decay=0.003)
     storage.save_model(tmp_path / "model.mat", model)

@@ -265,14 +265,15 @@ def test_a_decay_that_is_given_is_never_tried_against_others(decay, small, monke
 
 @pytest.mark.parametrize("dark", [False, True])
 def test_a_model_that_overfits_ends_by_learning_from_its_held_out_rows(dark, small, monkeypatch):
-    x, settings = small ^ dark, dict(recipe="tuned", nhidden=16, maxepoch=400, l1_decay=0.02)
+    x, settings = small ^ dark, dict(recipe="tuned", nhidden=16, maxepoch=400, l1_decay=0.006)
     held_out = x[np.random.default_rng(tuning.SPLIT_SEED).permutation(200)[:20]]
     monkeypatch.setattr(Monitor, "overfitting", lambda monitor: 1.0)
+    monkeypatch.setattr(Monitor, "best", lambda monitor: (monitor.curve[-1], monitor.models[-1]))
     model = api.fit(x, **settings)
     assert api.log_likelihood(model, held_out) > model.learning["curve"][-1]["held_out"] + 0.3
     validated = api.fit(x[::2], validation=x[1::2], **settings)
-    best = max(checkpoint["held_out"] for checkpoint in validated.learning["curve"])
-    assert api.log_likelihood(validated, x[1::2]) == pytest.approx(best, abs=0.3)
+    last = validated.learning["curve"][-1]["held_out"]
+    assert api.log_likelihood(validated, x[1::2]) == pytest.approx(last, abs=1e-3)
 
 
 def test_rows_are_not_trained_on_while_they_are_held_out(monkeypatch):

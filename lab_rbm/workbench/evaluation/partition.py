@@ -27,6 +27,9 @@ LARGE_MODEL = 200_000  # weights. Its steps are slow, so it takes at most
 LARGE_MODEL_STEPS = 3200
 KEPT_SHARE = 0.2  # of the first shares stays in the base, in case a pilot has underrated a mode.
 GOOD_ERROR = 0.025  # nats. No longer round is needed, because 0.1 is four times this.
+POOR_ERROR = 0.1  # Beyond this, a last round starts from the data's mean alone,
+PLAIN_STEPS = 16_000  # with this many steps.
+MISSED_MODE = 3  # standard errors. If it finds a Z that is lower by more, it has missed a mode.
 
 # Small models have more distinct modes for their size and cost less, so they get more chains.
 FEWEST_CHAINS = 200
@@ -52,6 +55,12 @@ def estimate_log_z(
     for chains in ais_rounds(rbm, mixture, count, steps or _most_steps(rbm), rng, on_leg):
         if steps is None and chains.steps > PILOT_STEPS[0] and chains.error() < GOOD_ERROR:
             break
+    if mixture and chains.error() > POOR_ERROR:
+        # Where chains cross between the modes anyway, as on digits, components only add noise.
+        plain = forward_ais(rbm, mixture.merged(), count, steps or PLAIN_STEPS, rng, on_leg)
+        allowed = MISSED_MODE * np.hypot(chains.error(), plain.error())
+        if plain.error() < chains.error() and plain.log_z() > chains.log_z() - allowed:
+            chains = plain
     return LogZ(chains.log_z(), chains.error(), chains)
 
 
@@ -97,7 +106,7 @@ def most_legs(rbm: RBM, steps: int | None) -> int:
     """How often estimate_log_z may call on_leg."""
     if min(rbm.M.shape) <= MAX_EXACT_UNITS:
         return 0
-    return LEGS * len(_round_lengths(steps or _most_steps(rbm)))
+    return LEGS * (len(_round_lengths(steps or _most_steps(rbm))) + 1)
 
 
 def map_modes(

@@ -38,6 +38,11 @@ class Mixture(NamedTuple):
         """The same mixture for 1 - v."""
         return Mixture(self.shares, -self.log_odds)
 
+    def merged(self) -> "Mixture":
+        """One component, with the same mean."""
+        on, off = (self.shares @ sigmoid(sign * self.log_odds) for sign in (1, -1))
+        return Mixture(np.ones(1, np.float32), np.log(on / off)[None])
+
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         components = rng.permutation(spread_over(self.shares, count, rng))
         return sample_independently(sigmoid(self.log_odds)[components], rng)
