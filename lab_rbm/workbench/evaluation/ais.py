@@ -29,6 +29,7 @@ LEGS = 100  # Threads meet this many times on the way, for progress reports and 
 DRAWS = 20  # from each component, to see how often it turns each hidden unit on
 RAREST = 0.01  # A base that all but rules out a hidden state would never let chains reach it.
 COMPONENT_STEPS = 4  # c seldom changes, so it is drawn again only once in this many steps.
+CAP = 0.95  # the quantile of the weights, beyond which capped_weights counts them alike
 CROWDING = 2.5  # 1 - beta falls as the share of the steps that are left, to this power.
 LONG_RUN = 2000  # steps. The early ones are then small anyway, so more can go to the end:
 LONG_CROWDING = 5
@@ -51,9 +52,13 @@ class Chains(NamedTuple):
         """The standard error of log_z, which shows sampling noise but not bias."""
         return float(log_mean_weight(self.log_weights)[1])
 
+    def capped_weights(self) -> Array:
+        """Weights that add up to 1, in which no lucky chain outweighs all the others."""
+        return normalised(np.minimum(self.log_weights, np.quantile(self.log_weights, CAP)))
+
     def reweighted_base(self) -> Mixture:
         """The base with the shares that the model gives to its components."""
-        weights, shares = normalised(self.log_weights), self.base.shares
+        weights, shares = self.capped_weights(), self.base.shares
         masses = np.bincount(self.components, weights, minlength=len(shares))
         shares = np.where(masses > 0, masses, shares)  # A small one may have had no chain.
         return self.base._replace(shares=(shares / shares.sum()).astype(np.float32))

@@ -22,6 +22,7 @@ CHAIN_STEPS = 1000
 ANNEALED_CHAINS = 200  # at the least, to weigh the modes against each other
 ANNEALING_STEPS = 1600  # at the most
 EVEN_WEIGHTS = 0.7  # Annealing is long enough once the weights' spread over their mean is less.
+LOPSIDED_WEIGHTS = 2  # Beyond this spread, the chains are worth under a fifth of their number.
 PARTING_STEPS = 100  # Gibbs steps, in which draws from the same annealed chain go their own ways
 
 
@@ -35,8 +36,7 @@ def draw_from_model(
     """P(v | h), (count, nvisible), for h drawn from the model. Sampled, each row is a draw of v."""
     nvisible, nhidden = rbm.M.shape
     if min(nvisible, nhidden) > QUICK_EXACT_UNITS:
-        annealed = _annealed_draws(rbm, mixture, count, most_steps, rng)
-        return run_chains(rbm, annealed, rng, PARTING_STEPS)
+        return _draw_by_annealing(rbm, mixture, count, most_steps, rng)
 
     p = normalised(log_p_star_of_hidden_states(with_small_hidden_layer(rbm), np.float32))
     small_layer = hidden_states(rng.choice(len(p), count, p=p), min(nvisible, nhidden))
@@ -45,17 +45,22 @@ def draw_from_model(
     return run_chains(rbm, small_layer, rng, steps=1)
 
 
-def _annealed_draws(
+def _draw_by_annealing(
     rbm: RBM, mixture: Mixture | None, count: int, most_steps: int, rng: np.random.Generator
 ) -> Array:
-    """The ends of AIS chains, each taken as often as its weight says."""
+    """Take the ends of AIS chains as often as their weights say, and move them on."""
     for chains in ais_rounds(rbm, mixture, ANNEALED_CHAINS, most_steps, rng):
-        if chains.error() * np.sqrt(ANNEALED_CHAINS) < EVEN_WEIGHTS:
+        spread = chains.error() * np.sqrt(ANNEALED_CHAINS)
+        if spread < EVEN_WEIGHTS:
             break
     if count > ANNEALED_CHAINS:
         chains = forward_ais(rbm, chains.base, count, chains.steps, rng)
-    taken = spread_over(normalised(chains.log_weights), len(chains.v), rng)
-    return np.asarray(chains.v[rng.permutation(taken)[:count]])
+
+    weights, steps = normalised(chains.log_weights), PARTING_STEPS
+    if spread > LOPSIDED_WEIGHTS:  # Most draws would be copies of a few chains.
+        weights, steps = chains.capped_weights(), CHAIN_STEPS
+    taken = rng.permutation(spread_over(weights, count, rng))
+    return run_chains(rbm, chains.v[taken], rng, steps)
 
 
 def run_chains(rbm: RBM, start: Array, rng: np.random.Generator, steps: int = CHAIN_STEPS) -> Array:
