@@ -20,7 +20,7 @@ from lab_rica.workbench.measures import amari_index
 
 EEG = Path(__file__).resolve().parents[2] / "shared" / "signals" / "eeg.npz"  # not in the project
 MIXTURES = 10
-EEG_SEEDS = 4
+EEG_SEEDS = 10
 
 
 def ours(x: Array, seed: int = 0, **settings: Any) -> Array:

@@ -107,7 +107,10 @@ def _minimise_by_pairs(
 
     def scaled_cost(theta: Array) -> tuple[float, Array]:
         value, grad = cost(filters(theta)) if theta.any() else (first_value, first_grad)
-        return (value - first_value) / rows, length * scale(grad @ W.T) / rows
+        slope = scale(grad @ W.T) / rows
+        if theta.any() and np.sum(slope**2) < gain:  # Newton's step would gain half of that.
+            slope[:] = 0  # SciPy then stops, and spares a line search through rounding errors.
+        return (value - first_value) / rows, length * slope
 
     fit = minimise(scaled_cost, np.zeros_like(W), maxiter, ftol=gain)
     return fit._replace(W=unit_rows(filters(fit.W)))
