@@ -16,10 +16,13 @@ from lab_rica.workbench.models.trained import unit_rows
 
 ROUND = 15  # iterations, after which the penalties and the curvatures are out of date
 SETTLED = 10  # times tol. A round that turns no filter by more would hardly change its penalty.
-# Sampling error costs about weights / rows for each row. A round ends at an iteration that gains
-SMALL_GAIN = 1  # this times tol times that.
-# Data that is no mixture of sources, such as digits, goes on gaining a little for ever. So a full
-CREEPING = 200  # round that adds under this times tol to the gain so far is the last.
+
+# Gains are measured against what sampling error costs, which is about weights / rows for each row.
+SMALL_GAIN = 0.25  # times tol times that: an iteration that gains less ends its round.
+# Data that is no mixture of sources, such as digits, goes on gaining a little for ever.
+LARGE_GAIN = 5  # So once this much has been gained,
+CREEPING = 200  # a full round that adds a share of under this times tol is the last.
+
 CURVATURE_ROWS = 8000
 CURVATURE_STEP = 0.05
 FLATTEST = 0.01  # Two normal sources have no curvature, and would ask for an endless step.
@@ -37,7 +40,8 @@ def separate(x: Array, W: Array, method: Method, tol: float) -> Separation:
     Unless the start is clear, the smooth shape alone goes first. It has fewer local minima, so the
     seed matters less.
     """
-    small_gain = SMALL_GAIN * tol * W.size / len(x)
+    sampling_error = W.size / len(x)
+    small_gain = SMALL_GAIN * tol * sampling_error
     W, is_clear = rough_unmixing(x, W)
     iterations, gain_so_far, smooth_only = 0, 0.0, not is_clear
     while iterations < method.maxiter:
@@ -54,7 +58,8 @@ def separate(x: Array, W: Array, method: Method, tol: float) -> Separation:
 
         turn = 1 - np.abs(np.sum(before * W, axis=1)).min()
         is_still = used == 0 or (used < allowed and turn <= SETTLED * tol)
-        has_settled = is_still or (used == ROUND and gain < CREEPING * tol * gain_so_far)
+        only_creeps = used == ROUND and gain < CREEPING * tol * gain_so_far
+        has_settled = is_still or (only_creeps and gain_so_far > LARGE_GAIN * sampling_error)
         if has_settled and not smooth_only:
             return Separation(W, iterations, converged=True)
         if smooth_only and (has_settled or iterations > method.maxiter / 2):
