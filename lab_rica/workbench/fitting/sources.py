@@ -42,6 +42,8 @@ def separate(x: Array, W: Array, method: Method, tol: float) -> Separation:
     """
     sampling_error = W.size / len(x)
     small_gain = SMALL_GAIN * tol * sampling_error
+    if sampling_error > 1:  # With fewer rows than weights, precision would only fit noise.
+        small_gain *= sampling_error**2
     W, is_clear = rough_unmixing(x, W)
     iterations, gain_so_far, smooth_only = 0, 0.0, not is_clear
     while iterations < method.maxiter:
