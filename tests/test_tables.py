@@ -132,6 +132,12 @@ def test_pandas_header_over_two_columns(rng):
     assert_holds(load("a.csv", header=False), [[0, 1], *BITS[:, :2]])
 
 
+@pytest.mark.parametrize("header", [None, True])
+def test_names_in_a_comment_cost_no_row(header, rng):
+    np.savetxt("a.txt", x := rng.random((9, 3)), header="a b c")
+    assert_holds(load("a.txt", header=header), x)
+
+
 def test_hourly_readings_are_not_images(rng):
     hours = np.arange(720)[:, None]
     x = 0.5 + 0.3 * np.sin(hours * np.pi / 12 + np.arange(6)) + rng.normal(0, 0.01, (720, 6))
@@ -267,5 +273,9 @@ def is_read(seed, digits):
     return True
 
 
+# These have numbers for names, over only a few columns.
+HARD_SEEDS = (1692, 1906, 2979, 2990, 3261, 3270, 3712, 7996, 10136)
+
+
 def test_a_random_file_is_read_exactly_or_refused(digits):
-    assert np.mean([is_read(seed, digits) for seed in range(400)]) > 0.9
+    assert np.mean([is_read(seed, digits) for seed in (*range(400), *HARD_SEEDS)]) > 0.9

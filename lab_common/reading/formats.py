@@ -24,7 +24,9 @@ from lab_common.reading.tables import Table, read_table
 MAX_VALUES = 2_000_000_000  # In one array: 8 GB as float32, or 2.5 million MNIST images.
 IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 REFUSED = {  # By how they start.
-    rb"# Created by Octave|# name:|Octave-1-": "in Octave's own format: write it with save -v7",
+    rb"# Created by Octave|# name:|Octave-1-": (
+        "in Octave's own format: load it in Octave, and write it again with save -v7 new.mat"
+    ),
     rb"\x80[\2-\5]|\([dl]p\d|cnumpy": "a pickle, which can run code: save it with numpy.savez",
     rb"RIFF....WAVE": "a WAV recording: save its samples with numpy.save",
     rb"\x89PNG|\xff\xd8\xff|GIF8|II\*\0|MM\0\*": "one picture: name a folder that holds it",

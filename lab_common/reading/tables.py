@@ -46,10 +46,24 @@ def read_table(file: BinaryIO, has_header: bool | None, count: int | None) -> Ta
     separator = max(SEPARATORS, key=merit)
     rows = [_cells(line, separator) for line in top]
     header, first = _find_header(rows)
+    is_comment = lines[first][1].startswith("# ") and any(map(is_word, rows[first]))
+    if is_comment and first + 1 < len(rows):  # It only has a number in it.
+        first += 1
+
+    # Between spaces, the words of a title can pass for names. One stands apart, or is a comment.
+    (above, title), (number, _) = lines[max(first - 1, 0)], lines[first]
+    may_be_a_title = separator == " " and (number > above + 1 or title.startswith("#"))
     if has_header is False:
         header = []
-    elif not header and (has_header or _is_header(rows[first:], len(lines) - first, count)):
-        header, first = rows[first], first + 1
+    elif may_be_a_title or not header:
+        holds_names = _is_header(rows[first:], len(lines) - first, count)
+        if holds_names is None and not has_header:
+            raise InputError(
+                f"the first row ({', '.join(rows[first][:4])}) may be the columns' names or a "
+                "sample: add --header or --no-header"
+            )
+        if holds_names is not False or (has_header and not header):
+            header, first = rows[first], first + 1
     body = {n: line for n, line in lines[first:] if not line.startswith("# ")}
     if not body:
         raise InputError("the table has no rows of numbers")
@@ -78,8 +92,8 @@ def _find_header(rows: list[list[str]]) -> tuple[list[str], int]:
     return header if len(set(header) - {""}) >= max(width / 2, 1) else [], first
 
 
-def _is_header(rows: list[list[str]], length: int, count: int | None) -> bool:
-    """Whether a first row that is like the others in kind holds names, such as 0, 1, 2."""
+def _is_header(rows: list[list[str]], length: int, count: int | None) -> bool | None:
+    """Whether a first row that is like the others holds names, such as 0, 1, 2. None if unsure."""
     first, width = _numbers(rows[0]), len(rows[0])
     numbers = first[is_number := np.isfinite(first)]
     counts = len(numbers) > 0 and np.array_equal(numbers, range(len(numbers)))
@@ -98,6 +112,7 @@ def _is_header(rows: list[list[str]], length: int, count: int | None) -> bool:
     far_out = (numbers > 2 * np.nanmax(rest) - np.nanmin(rest)) & (len(rest) >= MANY)
     stands_out = (
         far_out.any()
+        or ((numbers > np.nanmax(rest)).all() and len(rest) >= MANY)
         or np.isfinite(below[:, ~is_number]).any()
         or any(map(LABEL_NAME.fullmatch, rows[0]))
         or (all(map(str.isalnum, filter(None, rows[0]))) and np.mean(rest % 1 > 0) > 0.9)
@@ -105,10 +120,7 @@ def _is_header(rows: list[list[str]], length: int, count: int | None) -> bool:
     if even and (stands_out or len(numbers) >= MANY):
         return True
     if even or (rises and (stands_out or len(numbers) >= MANY)) or far_out.mean() > 0.5:
-        raise InputError(
-            f"the first row ({', '.join(rows[0][:4])}) may be the columns' names or a sample: "
-            "add --header or --no-header"
-        )
+        return None
     return False
 
 
