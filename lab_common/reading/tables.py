@@ -45,25 +45,7 @@ def read_table(file: BinaryIO, has_header: bool | None, count: int | None) -> Ta
 
     separator = max(SEPARATORS, key=merit)
     rows = [_cells(line, separator) for line in top]
-    header, first = _find_header(rows)
-    is_comment = lines[first][1].startswith("# ") and any(map(is_word, rows[first]))
-    if is_comment and first + 1 < len(rows):  # It only has a number in it.
-        first += 1
-
-    # Between spaces, the words of a title can pass for names. One stands apart, or is a comment.
-    (above, title), (number, _) = lines[max(first - 1, 0)], lines[first]
-    may_be_a_title = separator == " " and (number > above + 1 or title.startswith("#"))
-    if has_header is False:
-        header = []
-    elif may_be_a_title or not header:
-        holds_names = _is_header(rows[first:], len(lines) - first, count)
-        if holds_names is None and not has_header:
-            raise InputError(
-                f"the first row ({', '.join(rows[first][:4])}) may be the columns' names or a "
-                "sample: add --header or --no-header"
-            )
-        if holds_names is not False or (has_header and not header):
-            header, first = rows[first], first + 1
+    header, first = _choose_header(lines, rows, separator, has_header, count)
     body = {n: line for n, line in lines[first:] if not line.startswith("# ")}
     if not body:
         raise InputError("the table has no rows of numbers")
@@ -75,6 +57,38 @@ def read_table(file: BinaryIO, has_header: bool | None, count: int | None) -> Ta
         values, words = _parse(body, separator, set(range(len(rows[first]))))
     _refuse_totals(table := Table(values, words, header, list(body)))
     return _unpacked(table)
+
+
+def _choose_header(
+    lines: list[tuple[int, str]],
+    rows: list[list[str]],
+    separator: str,
+    has_header: bool | None,
+    count: int | None,
+) -> tuple[list[str], int]:
+    """The columns' names, if any, and the index of the first sample. `rows` are the top lines."""
+    header, first = _find_header(rows)
+    is_comment = lines[first][1].startswith("# ") and any(map(is_word, rows[first]))
+    if is_comment and first + 1 < len(rows):  # It only has a number in it.
+        first += 1
+    if has_header is False:
+        return [], first
+
+    # Between spaces, the words of a title can pass for names. One stands apart, or is a comment.
+    (above, title), (number, _) = lines[max(first - 1, 0)], lines[first]
+    may_be_a_title = separator == " " and (number > above + 1 or title.startswith("#"))
+    if header and not may_be_a_title:
+        return header, first
+
+    holds_names = _is_header(rows[first:], len(lines) - first, count)
+    if holds_names is None and not has_header:
+        raise InputError(
+            f"the first row ({', '.join(rows[first][:4])}) may be the columns' names or a sample: "
+            "add --header or --no-header"
+        )
+    if holds_names is not False or (has_header and not header):
+        return rows[first], first + 1
+    return header, first
 
 
 def _find_header(rows: list[list[str]]) -> tuple[list[str], int]:
