@@ -52,7 +52,8 @@ def _likelihood() -> Iterator[Claim]:
         model = rbm_api.fit(rows, nhidden=16, recipe="tuned")
         with patch.object(partition, "MAX_EXACT_UNITS", 0):
             found = [partition.estimate_log_z(model.rbm, model.mixture, None, s) for s in range(10)]
-        worst = max(abs(log_z.value - exact_log_z(model.rbm)) for log_z in found)
+        exact = exact_log_z(model.rbm)
+        worst = max(abs(log_z.value - exact) for log_z in found)
         bound = 0.15 if name == "digits" else 0.1  # as docs/likelihood.md says
         yield f"AIS's worst error in log Z, of ten seeds: {name}", worst, 0, bound
     if REFERENCE.is_dir():
